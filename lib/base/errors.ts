@@ -1,0 +1,36 @@
+/** Bad usage or config: the caller has to change something before trying again. Exits 2. */
+export class UsageError extends Error {}
+
+/** Work that failed or was refused, for a reason that scripts may branch on. Exits 1. */
+export class Failure extends Error {
+  readonly code: string;
+
+  constructor(code: string, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+/** The abort reason of a run that a signal ended. Exits 128 + the signal's number. */
+export class Interrupted extends Failure {
+  readonly signal: NodeJS.Signals;
+
+  constructor(signal: NodeJS.Signals) {
+    super("cancelled", `Cancelled by ${signal}`);
+    this.signal = signal;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Whether `error` is a system error with one of these codes, such as `ENOENT`. */
+export function hasCode(error: unknown, ...codes: string[]): boolean {
+  return error instanceof Error && "code" in error && codes.includes(String(error.code));
+}
+
+/** A value as it is shown in a message: in quotes, with control characters escaped. */
+export function quote(value: unknown): string {
+  return JSON.stringify(value) ?? String(value);
+}

@@ -1,0 +1,4 @@
+/** Whether a parsed JSON or YAML value is an object with keys. */
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}

@@ -1,0 +1,2 @@
+/** The top-level keys of the broker. */
+export const brokerFields = {};

@@ -1,0 +1,50 @@
+import { existsSync } from "node:fs";
+import process from "node:process";
+import { quote, UsageError } from "../base/errors.ts";
+import { resolveUserPath } from "../base/paths.ts";
+import { isRecord } from "../base/records.ts";
+import { MIB, readUserFile } from "../base/text.ts";
+import { applyOverrides } from "./overrides.ts";
+import { type Config, configSchema, isSecretKey } from "./schema.ts";
+import { formatKey, validate, valueAt } from "./validate.ts";
+import { expandTree, failOnUse, removeValue } from "./variables.ts";
+
+export const DEFAULT_CONFIG_FILE = "~/.morph/config.yaml";
+const MAX_CONFIG_BYTES = 4 * MIB;
+
+/** Where the config is read from. The working directory is never searched: a checkout cannot grant itself power. */
+export function configFile(flag?: string): { path: string; named: boolean } {
+  const named = flag || process.env.MISTER_MORPH_CONFIG;
+  return { path: resolveUserPath(named || DEFAULT_CONFIG_FILE), named: Boolean(named) };
+}
+
+/** Loads the file that `flag` names, else `MISTER_MORPH_CONFIG`, else the default one, which may be missing. */
+export async function loadConfig(flag?: string): Promise<Config> {
+  const { path, named } = configFile(flag);
+  const tree = named || existsSync(path) ? await readTree(path) : {};
+  const { expanded, unset: unsetInFile } = expandTree(tree, `config ${quote(path)}`, isSecretKey);
+  const before = structuredClone(expanded);
+  const overrides = applyOverrides(expanded as Record<string, unknown>, configSchema);
+  const unset = unsetInFile.filter(({ path }) => valueAt(expanded, path) === valueAt(before, path));
+  if (unset.length) {
+    const rejected = configSchema.safeParse(expanded).error?.issues.map((issue) => formatKey(issue.path)) ?? [];
+    for (const { path } of unset) if (rejected.includes(formatKey(path))) removeValue(expanded, path);
+  }
+  const source = `config ${quote(path)}${overrides.length ? ` with ${overrides.join(", ")}` : ""}`;
+  const config = { ...validate(configSchema, expanded, source), file: path };
+  failOnUse(config, unset);
+  return config;
+}
+
+async function readTree(path: string): Promise<Record<string, unknown>> {
+  const text = readUserFile(path, "config", MAX_CONFIG_BYTES);
+  const { parseYaml, YamlError } = await import("../base/yaml.ts");
+  try {
+    const tree = parseYaml(text) ?? {};
+    if (isRecord(tree)) return tree;
+    throw new YamlError("expected keys with values, such as `timeout: 10m`", 1);
+  } catch (cause) {
+    if (!(cause instanceof YamlError)) throw cause;
+    throw new UsageError(`Invalid config ${quote(path)}, line ${cause.line}: ${cause.message}`, { cause });
+  }
+}

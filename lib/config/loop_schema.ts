@@ -1,0 +1,2 @@
+/** The top-level keys of the parent loop and its tools. */
+export const loopFields = {};

@@ -1,0 +1,38 @@
+import * as z from "zod";
+import { resolveUserPath } from "../base/paths.ts";
+import { agentSchema, sandboxChoice } from "./agent_schema.ts";
+import { brokerFields } from "./broker_schema.ts";
+import { count, duration, filledText, flag, section, textList } from "./fields.ts";
+import { loopFields } from "./loop_schema.ts";
+import { formatKey, type KeyPath } from "./validate.ts";
+
+const folder = filledText.transform((path) => resolveUserPath(path));
+
+const skills = section({
+  enabled: flag.default(true),
+  dir_name: filledText.default("skills"),
+  load: textList.default([]),
+}, { ignored: ["mode", "auto", "dirs", "max_load", "preview_bytes", "catalog_limit", "select_timeout"] });
+
+export const configSchema = section({
+  version: count.pipe(z.literal(1, "this release reads version 1; upgrade mistermorph")).default(1),
+  file_state_dir: folder.prefault("~/.morph"),
+  file_cache_dir: folder.prefault("~/.cache/morph"),
+  timeout: duration.prefault("10m"),
+  sandbox: sandboxChoice.default("auto"),
+  acp: section({ agents: z.array(agentSchema, "expected a list").default([]) }).prefault({}),
+  skills: skills.prefault({}),
+  ...brokerFields,
+  ...loopFields,
+}, { open: true });
+
+/** Reading a value whose `${VAR}` is unset throws a `UsageError`, so read only what is used. Durations are in ms. */
+export type Config = z.output<typeof configSchema> & {
+  /** The file that was read, or would have been had it existed. */
+  file: string;
+};
+
+/** The keys that the schema types as `secret`. Their `${VAR}` is left for the broker. */
+export function isSecretKey(path: KeyPath): boolean {
+  return /^(auth_profiles\..+\.credential\.secret|llm\.(.+\.)?api_key)$/i.test(formatKey(path));
+}

@@ -1,0 +1,20 @@
+import assert from "node:assert/strict";
+import { cliTest } from "./support/cli.ts";
+
+cliTest("--version prints the version", async (world) => {
+  const { code, stdout } = await world.run(["--version"]);
+  assert.equal(code, 0);
+  assert.match(stdout, /^\d+\.\d+\.\d+\n$/);
+});
+
+cliTest("an unknown flag is a usage error", async (world) => {
+  const { code, stdout, stderr } = await world.run(["--confg", "x"]);
+  assert.deepEqual([code, stdout], [2, ""]);
+  assert.match(stderr, /unknown option '--confg'/);
+});
+
+cliTest("help works at a terminal", async (world) => {
+  const terminal = world.startInTerminal(["--help"]);
+  await terminal.shows("Example");
+  assert.equal((await terminal.done).code, 0);
+});
