@@ -1,0 +1,106 @@
+import { existsSync } from "node:fs";
+import { quote, UsageError } from "../base/errors.ts";
+import { isInside, resolveUserPath } from "../base/paths.ts";
+import type { Config } from "../config/schema.ts";
+import { buildCatalogue } from "./catalogue.ts";
+import type { Discovered } from "./discover.ts";
+import { mentionedSkills } from "./mentions.ts";
+import { foldName, type Skill, type SkillWarning, unknownSkill } from "./skill.ts";
+
+/** Up to this many skills are opened folder by folder. Each path costs the sandbox a mount or a rule. */
+const MAX_SEPARATE_FOLDERS = 16;
+
+/** What is on disk and what the config loads. One serves any number of tasks. */
+export interface SkillLibrary extends Discovered {
+  enabled: boolean;
+  /** Every skills root, existing or not. */
+  roots: string[];
+  /** Those that `skills.load` chooses. */
+  configured: Skill[];
+}
+
+export interface SkillRequest {
+  /** Searched for `$name`. */
+  task?: string;
+  /** From `--skill`. An unknown one is a `UsageError`. */
+  named?: string[];
+}
+
+export interface LoadedSkills {
+  skills: Skill[];
+  named: Skill[];
+  warnings: SkillWarning[];
+  roots: string[];
+  /** The prompt text; empty when there are no skills. */
+  catalogue: string;
+  /** The real paths that must be readable in the sandbox. */
+  readPaths: string[];
+}
+
+/** The folder that skills are installed in, and the first root. */
+export function skillsFolder(config: Config): string {
+  return resolveUserPath(config.skills.dir_name, config.file_state_dir);
+}
+
+/** Discovery and selection for one task. For many, call `discoverSkills` once and `selectSkills` for each. */
+export async function loadSkills(
+  config: Config,
+  { extraDirs, ...request }: SkillRequest & { extraDirs?: string[] } = {},
+): Promise<LoadedSkills> {
+  return selectSkills(await discoverSkills(config, extraDirs), request);
+}
+
+/** Scans the skills folder and `extraDirs`. With `skills.enabled: false` it finds nothing, unless `enabled` is given. */
+export async function discoverSkills(
+  config: Config,
+  extraDirs: string[] = [],
+  enabled: boolean = config.skills.enabled,
+): Promise<SkillLibrary> {
+  const extraRoots = extraDirs.map((folder) => resolveUserPath(folder));
+  const missing = extraRoots.find((root) => !existsSync(root));
+  if (missing) throw new UsageError(`Cannot scan ${quote(missing)} for skills: no such folder`);
+  const roots = [...new Set([skillsFolder(config), ...extraRoots])];
+  const present = enabled ? roots.filter((root) => existsSync(root)) : [];
+  const discovered: Discovered = present.length
+    ? (await import("./discover.ts")).discover(present, [config.file_state_dir])
+    : { found: new Map(), byWord: new Map(), openRoots: [], warnings: [] };
+  const configured = enabled ? applyLoadList(config, discovered) : [];
+  return { ...discovered, enabled, roots, configured };
+}
+
+function applyLoadList({ skills: { load }, file }: Config, { found, byWord, warnings }: Discovered): Skill[] {
+  if (load.length === 0 || load.includes("*")) return [...found.keys()];
+  const chosen = load.flatMap((word) => {
+    const skill = byWord.get(foldName(word));
+    if (!skill) warnings.push({ path: file, message: `skills.load names ${quote(word)}, which is not installed` });
+    return skill ?? [];
+  });
+  return [...new Set(chosen)];
+}
+
+/** The skill with this id or name, or a `UsageError`. */
+export function requireSkill({ byWord, enabled }: SkillLibrary, word: string): Skill {
+  if (!enabled) throw new UsageError(`Cannot use skill ${quote(word)}: skills.enabled is false in the config`);
+  const skill = byWord.get(foldName(word.replace(/^\$/, "")));
+  if (!skill) throw unknownSkill(word, [...byWord.keys()]);
+  return skill;
+}
+
+export function selectSkills(library: SkillLibrary, { task = "", named: words = [] }: SkillRequest = {}): LoadedSkills {
+  const { found, configured, warnings, roots } = library;
+  const named = [...new Set([...words.map((w) => requireSkill(library, w)), ...mentionedSkills(task, library.byWord)])];
+  const skills = configured.length === found.size ? configured : [...new Set([...configured, ...named])];
+  const wholeRoots = skills.length > MAX_SEPARATE_FOLDERS ? whollyLoadedRoots(library, skills) : [];
+  const { text, listed } = buildCatalogue(skills, named, wholeRoots);
+  const separate = listed.map((skill) => found.get(skill)!)
+    .flatMap(({ folder, fileTarget }) => fileTarget ? [folder, fileTarget] : [folder])
+    .filter((path) => !wholeRoots.some((root) => isInside(path, root)));
+  return { skills, named, warnings, roots, catalogue: text, readPaths: [...new Set([...wholeRoots, ...separate])] };
+}
+
+function whollyLoadedRoots({ found, openRoots }: SkillLibrary, skills: Skill[]): string[] {
+  if (skills.length === found.size) return openRoots;
+  const loaded = new Set(skills);
+  const unloaded = [...found].filter(([skill]) => !loaded.has(skill));
+  return openRoots.filter((root) => !unloaded.some(([, { folder }]) => isInside(folder, root)));
+}
