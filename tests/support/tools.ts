@@ -1,14 +1,26 @@
-// The real agents and the peers, as scripts/install_tools.sh leaves them. Typed, because the benchmark uses it too.
-import { existsSync } from "node:fs";
+// The programs that tests and the benchmark start. Typed, because the benchmark is.
+import { existsSync, realpathSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { delimiter, join, resolve } from "node:path";
+import process from "node:process";
 
-const TOOLS = resolve(import.meta.dirname!, "../../.tools");
+export const REPO = resolve(import.meta.dirname!, "../..");
+export const BINARY = process.env.MISTERMORPH_TEST_BINARY ?? join(REPO, "dist/bun/mistermorph");
+export const BUN = realpathSync(join(REPO, "node_modules/bun/bin/bun.exe"));
+export const SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin";
 
-export const TOOLS_BIN = join(TOOLS, "npm/node_modules/.bin");
+/** Shared, or every run would compile the sources again in its own home. */
+export const DENO_DIR = process.env.DENO_DIR ?? join(REPO, "dist/deno_cache");
 
-/** For PATH: the tools, and the Node that they need. */
-export const TOOLS_PATH = [TOOLS_BIN, join(TOOLS, "node/bin")].join(delimiter);
+export const RUNTIMES = {
+  binary: [BINARY],
+  deno: [Deno.execPath(), "run", "--quiet", "--no-prompt", "-P=cli", join(REPO, "main.ts")],
+};
+
+const TOOLS_BIN = join(REPO, ".tools/npm/node_modules/.bin");
+
+/** For PATH: the real agents and the peers as scripts/install_tools.sh leaves them, and the Node that they need. */
+export const TOOLS_PATH = [TOOLS_BIN, join(REPO, ".tools/node/bin")].join(delimiter);
 
 export function isInstalled(command: string): boolean {
   return existsSync(join(TOOLS_BIN, command));
