@@ -1,10 +1,10 @@
 import process from "node:process";
 import { Interrupted } from "../base/errors.ts";
 
-/** From now on SIGINT, SIGTERM, SIGHUP and a closed stdout abort the signal instead of ending the process. */
-export function interruption(): AbortSignal {
+/** From now on these signals and a closed stdout abort the result instead of ending the process. */
+export function interruption(signals: NodeJS.Signals[] = ["SIGINT", "SIGTERM", "SIGHUP"]): AbortSignal {
   const controller = new AbortController();
-  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+  for (const name of signals) {
     process.on(name, () => controller.abort(new Interrupted(name)));
   }
   process.stdout.on("error", () => controller.abort(new Interrupted("SIGPIPE")));

@@ -8,10 +8,10 @@ export function print(content: string | Uint8Array): void {
   process.stdout.write(content);
 }
 
-export function printJson(value: unknown): void {
+export function printJson(value: unknown, indent = 2): void {
   // JSON.stringify leaves C1 controls as they are, and a terminal obeys some of them.
   const escape = (character: string): string => `\\u00${character.charCodeAt(0).toString(16)}`;
-  print(`${JSON.stringify(value, null, 2).replaceAll(/[\x7f-\x9f]/g, escape)}\n`);
+  print(`${JSON.stringify(value, null, indent).replaceAll(/[\x7f-\x9f]/g, escape)}\n`);
 }
 
 /** Writes a line of progress or diagnostics. Pass text from elsewhere through `printable` first. */

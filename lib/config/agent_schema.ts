@@ -5,8 +5,8 @@ import { PERMISSION_MODES, SANDBOX_CHOICES } from "./choices.ts";
 /** YAML 1.1 tools write `off` as `false`. */
 export const sandboxChoice = z.preprocess((value) => value === false ? "off" : value, choice(SANDBOX_CHOICES));
 
-export const mcpServerFields = {
-  type: choice(["stdio", "http", "sse"]).optional(),
+const mcpServerFields = {
+  type: choice(["stdio", "http", "streamable-http", "sse"]).optional(),
   command: filledText.optional(),
   args: z.array(text, "expected a list").default([]),
   env: textMap.default({}),
@@ -15,6 +15,11 @@ export const mcpServerFields = {
 };
 
 const mcpServer = section({ name: filledText, ...mcpServerFields });
+
+/** The `mcpServers` JSON that MCP hosts share. Each host adds keys of its own. */
+export const mcpConfigSchema = z.object({
+  mcpServers: z.record(z.string(), section({ ...mcpServerFields, disabled: flag.default(false) }, { open: true })),
+}, 'expected {"mcpServers": {…}}');
 
 export const agentSchema = section({
   name: filledText,

@@ -1,3 +1,63 @@
-import type { Command } from "../command.ts";
+import process from "node:process";
+import { type Command, configOf, examples } from "../command.ts";
+import { agentCommand } from "./flags.ts";
 
-export function addAcpCommands(_program: Command): void {}
+export function addAcpCommands(program: Command): void {
+  const acp = program.command("acp").description("delegate tasks to ACP coding agents")
+    .addHelpText("after", examples('mistermorph acp spawn --agent claude "Summarize README.md"'));
+  addSpawn(acp);
+  addChat(acp);
+  acp.command("agents").description("list the profiles and presets, and whether each can start")
+    .option("--json", "print JSON")
+    .addHelpText("after", examples("mistermorph acp agents"))
+    .action(async (flags, command) => (await import("./agents.ts")).listAgents(await configOf(command), flags));
+  addSessions(acp);
+}
+
+function addSpawn(acp: Command): void {
+  const spawn = agentCommand("spawn").copyInheritedSettings(acp).description("hand one task to an agent")
+    .argument("<task>", "what to do; - reads it from stdin")
+    .option("--output-schema <schema>", "demand JSON: a JSON Schema (file or inline), or a bare label")
+    .option("--json", "print the result as one JSON envelope")
+    .addHelpText(
+      "after",
+      examples(
+        'mistermorph acp spawn --agent claude --json "Summarize README.md"',
+        "git diff | mistermorph acp spawn --agent codex --read-only --output-schema review.json -",
+      ),
+    )
+    .action(async (task, flags, command) => {
+      process.exitCode = await (await import("./spawn.ts")).spawn(task, flags, () => configOf(command));
+    });
+  acp.addCommand(spawn);
+}
+
+function addChat(acp: Command): void {
+  const chat = agentCommand("chat").copyInheritedSettings(acp).description("hold many turns with one warm agent")
+    .option("--json", "print each turn's envelope on one line")
+    .addHelpText("after", examples("mistermorph acp chat --agent claude --permissions ask"))
+    .action(async (flags, command) => {
+      process.exitCode = await (await import("./chat.ts")).chat(flags, await configOf(command));
+    });
+  acp.addCommand(chat);
+}
+
+function addSessions(acp: Command): void {
+  const sessions = acp.command("sessions").description("manage the conversations that --session saved")
+    .addHelpText("after", examples("mistermorph acp sessions list"));
+  sessions.command("list").description("list the saved sessions").option("--json", "print JSON")
+    .addHelpText("after", examples("mistermorph acp sessions list --json"))
+    .action(async (flags, command) => (await import("./sessions.ts")).list(await configOf(command), flags));
+  const descriptions = {
+    show: "show a session and its turns",
+    cancel: "cancel the turn that a session is running, from any process",
+    close: "end a session's run, and delete the session",
+  };
+  for (const verb of ["show", "cancel", "close"] as const) {
+    sessions.command(verb).description(descriptions[verb]).argument("<name>").option("--json", "print JSON")
+      .addHelpText("after", examples(`mistermorph acp sessions ${verb} review`))
+      .action(async (name, flags, command) =>
+        (await import("./sessions.ts"))[verb](await configOf(command), name, flags)
+      );
+  }
+}

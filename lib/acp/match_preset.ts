@@ -1,0 +1,27 @@
+import { basename } from "node:path";
+import { type Preset, PRESETS } from "./presets.ts";
+
+/** Programs that run a package or script named in their arguments. */
+const RUNNERS = new Set(["npx", "bunx", "pnpx", "npm", "pnpm", "yarn", "node", "bun", "deno"]);
+const RUNNER_VERBS = new Set(["exec", "dlx", "x", "run"]);
+
+export function presetNamed(name: string): Preset | undefined {
+  return PRESETS.find((preset) => preset.name === name.toLowerCase());
+}
+
+/** The preset of the agent that this command line starts, if it is a well-known one. */
+export function presetOfCommand(command: string, args: string[]): Preset | undefined {
+  const target = RUNNERS.has(basename(command))
+    ? args.find((arg) => !arg.startsWith("-") && !RUNNER_VERBS.has(arg)) ?? ""
+    : command;
+  const packageName = target.replace(/^npm:/, "").replace(/(?<=[^/])@[^/]*$/, "");
+  return PRESETS.find((preset) => {
+    const packages = [preset.npm?.name ?? [], preset.aliases ?? []].flat();
+    if (packages.some((name) => name === packageName || target.includes(`/node_modules/${name}/`))) return true;
+    // A name as common as `agent` means Cursor only with Cursor's argument.
+    const hasArguments = preset.args.every((arg) =>
+      args.includes(arg) || args.includes(arg.replace("--", "--experimental-"))
+    );
+    return hasArguments && [preset.command, ...packages].includes(basename(target));
+  });
+}

@@ -1,0 +1,67 @@
+import type { AnyMessage, Stream } from "@agentclientprotocol/sdk";
+import { Failure, messageOf, quote } from "../base/errors.ts";
+import { isRecord } from "../base/records.ts";
+import { settlesWithin } from "../base/waiting.ts";
+import type { Link, Message, Receiver } from "./link.ts";
+
+const CLOSE_GRACE_MS = 1000;
+
+export interface Remote {
+  url: string;
+  headers: Record<string, string>;
+}
+
+/** ACP over the SDK's WebSocket or HTTP/SSE transport, by the URL's scheme. */
+export async function openRemoteLink({ url, headers }: Remote): Promise<Link> {
+  const { protocol, host } = new URL(url);
+  const { readable, writable } = await (protocol.startsWith("ws") ? webSocketStream : httpStream)({ url, headers });
+  const [reader, writer] = [readable.getReader(), writable.getWriter()];
+  const sendFailure = Promise.withResolvers<never>();
+  let heard = false;
+
+  async function read(receiver: Receiver): Promise<never> {
+    for (let next = await reader.read(); !next.done; next = await reader.read()) {
+      heard = true;
+      if (isRecord(next.value)) await receiver.message(next.value);
+    }
+    throw new Error("the agent closed the connection");
+  }
+
+  // The host alone is named: a URL's path and query may hold a token.
+  const describe = (cause: unknown): Failure =>
+    heard
+      ? new Failure("connection_lost", `Lost the connection to ${quote(host)}: ${reasonOf(cause)}`, { cause })
+      : new Failure("start_failed", `Cannot connect to ${quote(host)}: ${reasonOf(cause)}`, { cause });
+
+  return {
+    listen: (receiver) =>
+      void Promise.race([read(receiver), sendFailure.promise]).catch((cause) => receiver.end(describe(cause))),
+    send: (message: Message) => void writer.write(message as AnyMessage).catch(sendFailure.reject),
+    endInput: () => {/* Closing our half would close the agent's too, and lose its late text. */},
+    stop: async () => void await settlesWithin(writer.close(), CLOSE_GRACE_MS),
+  };
+}
+
+async function httpStream({ url, headers }: Remote): Promise<Stream> {
+  const { createHttpStream } = await import("@agentclientprotocol/sdk/experimental/http-client");
+  // A redirect would carry the headers to a host, or over a scheme, that the user did not name.
+  const fetchDirectly = (input: RequestInfo | URL, init?: RequestInit): Promise<Response> =>
+    fetch(input, { ...init, redirect: "error" });
+  return createHttpStream(url, { headers, fetch: fetchDirectly });
+}
+
+async function webSocketStream({ url, headers }: Remote): Promise<Stream> {
+  const { createWebSocketStream } = await import("@agentclientprotocol/sdk/experimental/ws-client");
+  // The SDK passes headers as the `ws` package takes them. Deno and Bun take them in the second argument.
+  class SocketWithHeaders extends WebSocket {
+    constructor(address: string) {
+      super(address, { headers });
+    }
+  }
+  return createWebSocketStream(url, { WebSocket: SocketWithHeaders });
+}
+
+function reasonOf(error: unknown): string {
+  if (error instanceof Error && error.cause instanceof Error) return reasonOf(error.cause);
+  return isRecord(error) && typeof error.message === "string" ? error.message : messageOf(error);
+}

@@ -1,0 +1,85 @@
+import process from "node:process";
+import { createInterface } from "node:readline";
+import { Interrupted } from "../../base/errors.ts";
+import { abortable } from "../../base/waiting.ts";
+import type { Config } from "../../config/schema.ts";
+import { checkTask, Conversation } from "../../delegate/conversation.ts";
+import { planAgent } from "../../delegate/plan.ts";
+import { EventsFile } from "../events_file.ts";
+import { EXIT, exitCodeOfError, exitCodeOfErrorCode } from "../exit_codes.ts";
+import { interruption } from "../interruption.ts";
+import { note, paint, printable, printJson } from "../output.ts";
+import { terminalAsker } from "./ask.ts";
+import type { AgentFlags } from "./flags.ts";
+import { requestOf } from "./request.ts";
+import { TaskView } from "./view.ts";
+
+const FAREWELLS = ["/exit", "/quit"];
+
+/** `acp chat`. Resolves to the exit code: at a terminal that of a turn that ended the chat, in a script that of any. */
+export async function chat(flags: AgentFlags & { json?: boolean }, config: Config): Promise<number> {
+  const request = requestOf(flags);
+  const view = new TaskView(flags);
+  const { profile } = await planAgent(request, "", { config });
+  const events = flags.events ? new EventsFile(flags.events) : undefined;
+  const atTerminal = Boolean(process.stdin.isTTY);
+  const ended = interruption(atTerminal ? ["SIGTERM", "SIGHUP"] : undefined);
+  let turn = new AbortController();
+  if (atTerminal) {
+    process.on("SIGINT", () => turn.abort(new Interrupted("SIGINT")));
+    note(paint("dim", `Chatting with ${printable(profile.name)}. Ctrl-C cancels a turn; Ctrl-D or /exit leaves.`));
+  }
+  let conversation: Conversation | undefined;
+  let code: number = EXIT.done;
+  try {
+    for await (const task of atTerminal ? typedLines(ended) : pipedLines(ended)) {
+      if (FAREWELLS.includes(task.trim())) break;
+      if (!task.trim()) continue;
+      checkTask(task);
+      // The first task may name skills, and the agent's rights are fixed when it starts.
+      conversation ??= new Conversation(await planAgent(request, task, { config }), terminalAsker(view.screen));
+      turn = new AbortController();
+      const envelope = await conversation.say({ task }, {
+        signal: AbortSignal.any([ended, turn.signal]),
+        onEvent: (event) => (events?.write(event), view.show(event)),
+      });
+      if (flags.json) printJson(envelope, 0);
+      if (!atTerminal) code ||= exitCodeOfErrorCode(envelope.error_code, ended);
+      if (!conversation.isOver) continue;
+      if (!atTerminal || conversation.hasBegun || !turn.signal.aborted) {
+        return exitCodeOfErrorCode(envelope.error_code, ended) || EXIT.failed;
+      }
+      conversation = undefined;
+    }
+    return ended.aborted ? exitCodeOfError(ended.reason) : code;
+  } finally {
+    for (const undone of await conversation?.close() ?? []) view.show({ type: "denied", ...undone });
+    events?.close();
+  }
+}
+
+/** The terminal is let go during each turn, so that Ctrl-C is a signal and a permission question can be asked. */
+async function* typedLines(signal: AbortSignal): AsyncGenerator<string> {
+  let history: string[] = [];
+  while (!signal.aborted) {
+    const reader = createInterface({ input: process.stdin, output: process.stderr, prompt: "> ", history, signal });
+    const lines: string[] = [];
+    reader.on("history", (entries) => history = entries).on(
+      "SIGINT",
+      () => reader.write("", { ctrl: true, name: "u" }),
+    );
+    // The lines of a paste arrive together, and are one message.
+    reader.on("line", (line) => lines.push(line) === 1 && setImmediate(() => reader.close()));
+    reader.prompt();
+    await new Promise((closed) => reader.once("close", closed));
+    if (lines.length === 0) return note("");
+    yield [...lines, reader.line].join("\n").trimEnd();
+  }
+}
+
+async function* pipedLines(signal: AbortSignal): AsyncGenerator<string> {
+  const lines = createInterface({ input: process.stdin, crlfDelay: Infinity })[Symbol.asyncIterator]();
+  for (let next = await abortable(lines.next(), signal); !next.done; next = await abortable(lines.next(), signal)) {
+    yield next.value.trim();
+  }
+}

@@ -1,0 +1,76 @@
+import type { Usage } from "../acp/events.ts";
+import { Failure, messageOf, UsageError } from "../base/errors.ts";
+import type { Denial } from "../sandbox/sandbox.ts";
+
+const MAX_SUMMARY_LENGTH = 160;
+
+/** The result of one task, whatever became of it. Unused strings are empty. */
+export interface Envelope {
+  task_id: string;
+  status: "done" | "failed";
+  summary: string;
+  output_kind: "text" | "json";
+  output_schema: string;
+  /** All that the agent said, or with `output_kind: "json"` the value that it gave. */
+  output: unknown;
+  error: string;
+  final_message: string;
+  error_code: string;
+  stop_reason: string;
+  usage: Usage;
+  duration_ms: number;
+  denied: Denial[];
+  /** The backend that confined the agent; `off`, or `remote` for a process that is not ours; empty if none started. */
+  sandbox: string;
+}
+
+export interface Outcome extends
+  Partial<
+    Pick<
+      Envelope,
+      "task_id" | "output_schema" | "final_message" | "stop_reason" | "usage" | "duration_ms" | "denied" | "sandbox"
+    >
+  > {
+  text?: string;
+  /** The structured output, when one was asked for and it fits. */
+  json?: { value: unknown };
+  /** What was thrown, if the task failed. */
+  failure?: unknown;
+}
+
+export function newTaskId(): string {
+  return `sub_${crypto.randomUUID()}`;
+}
+
+export function buildEnvelope({ text = "", json, failure, ...known }: Outcome): Envelope {
+  const failed = failure !== undefined;
+  const structured = failed ? undefined : json;
+  const error = failed ? messageOf(failure) : "";
+  return {
+    task_id: known.task_id ?? newTaskId(),
+    status: failed ? "failed" : "done",
+    summary: structured ? "subtask completed with structured output" : firstLine(error || text) || "subtask completed",
+    output_kind: structured ? "json" : "text",
+    output_schema: known.output_schema ?? "",
+    output: structured ? structured.value : text,
+    error,
+    final_message: known.final_message ?? "",
+    error_code: failed ? errorCodeOf(failure) : "",
+    stop_reason: known.stop_reason ?? "",
+    usage: known.usage ?? {},
+    duration_ms: Math.round(known.duration_ms ?? 0),
+    denied: known.denied ?? [],
+    sandbox: known.sandbox ?? "",
+  };
+}
+
+function errorCodeOf(failure: unknown): string {
+  if (failure instanceof UsageError) return "invalid_request";
+  return failure instanceof Failure ? failure.code : "internal_error";
+}
+
+/** The first line that is not blank, cut to the length of a summary. */
+export function firstLine(text: string): string {
+  const [line = ""] = text.trimStart().slice(0, 2 * MAX_SUMMARY_LENGTH).split("\n");
+  return [...line].slice(0, MAX_SUMMARY_LENGTH).join("").trimEnd();
+}

@@ -1,0 +1,105 @@
+import process from "node:process";
+import { Connection } from "../acp/connection.ts";
+import { dialectOf, type Options } from "../acp/dialects.ts";
+import type { Emit } from "../acp/events.ts";
+import type { Link } from "../acp/link.ts";
+import type { AskPermission } from "../acp/permissions.ts";
+import { Session } from "../acp/session.ts";
+import { StdioLink } from "../acp/stdio_link.ts";
+import { Failure, hasCode, messageOf, quote } from "../base/errors.ts";
+import { type Denial, openSandbox, type Sandbox } from "../sandbox/sandbox.ts";
+import { confineAgent } from "./confine.ts";
+import type { Plan } from "./plan.ts";
+
+export interface AgentHooks {
+  emit: Emit;
+  onActivity(): void;
+  ask?: AskPermission;
+}
+
+/** A started agent, with its sandbox and the connection to it. Its session is not open yet. */
+export interface RunningAgent {
+  connection: Connection;
+  session: Session;
+  /** For the envelope. */
+  sandboxName: string;
+  /** Ends the agent and all that it started. Resolves to the changes of its that had to be undone. */
+  stop(): Promise<Denial[]>;
+}
+
+export async function startAgent(
+  plan: Plan,
+  resume: string | undefined,
+  hooks: AgentHooks,
+  signal: AbortSignal,
+): Promise<RunningAgent> {
+  const { profile } = plan;
+  const { sandbox, required, connect } =
+    await (profile.remote ? prepareRemote(plan) : prepareLocal(plan, hooks, signal));
+  try {
+    signal.throwIfAborted();
+    const dialect = dialectOf(profile.preset?.name);
+    const chosen = profile.sessionOptions;
+    const mode = dialect.refusesUnlisted?.(chosen) ? "unlisted" : profile.permissions;
+    const rules = { mode, policy: sandbox.policy, ask: hooks.ask } as const;
+    const connection = new Connection({ link: await connect(), sandbox, rules, ...hooks });
+    const defaults = profile.permissions === "auto" ? {} : dialect.asking?.options ?? {};
+    const session = new Session(connection, {
+      cwd: profile.cwd,
+      dialect,
+      options: { chosen, insisted: plan.insisted, defaults, required },
+      mcpServers: profile.mcpServers,
+      resume,
+      isSet: (name) => !profile.remote && Boolean(profile.env[name] ?? process.env[name]),
+      login: profile.preset?.login,
+    });
+    const stop = (): Promise<Denial[]> => connection.close().then(() => sandbox.close());
+    return { connection, session, sandboxName: profile.remote ? "remote" : sandbox.backend, stop };
+  } catch (error) {
+    await sandbox.close();
+    throw error;
+  }
+}
+
+interface Prepared {
+  sandbox: Sandbox;
+  required: Options;
+  connect(): Promise<Link>;
+}
+
+async function prepareLocal(
+  { profile, config, skills, saved }: Plan,
+  { emit }: AgentHooks,
+  signal: AbortSignal,
+): Promise<Prepared> {
+  const { sandbox, program, sessionOptions } = await confineAgent(profile, config, {
+    extraReadPaths: skills.readPaths,
+    protectedPaths: skills.roots,
+    keepStateIn: saved?.agentState,
+    signal,
+    onNotice: (message) => emit({ type: "notice", message }),
+  });
+  const notStarted = (cause: unknown): never => {
+    if (cause instanceof Failure) throw cause;
+    const reason = hasCode(cause, "ENOENT") ? `command ${quote(program.command)} not found` : messageOf(cause);
+    throw new Failure("start_failed", `Cannot start agent ${quote(profile.name)}: ${reason}`, { cause });
+  };
+  return {
+    sandbox,
+    required: sessionOptions,
+    connect: async () => new StdioLink(await sandbox.start(program).catch(notStarted)),
+  };
+}
+
+/** The sandbox cannot hold a process on another machine. It holds the files and terminals that it asks us for. */
+async function prepareRemote({ profile, config, skills }: Plan): Promise<Prepared> {
+  const { openRemoteLink } = await import("../acp/remote_link.ts");
+  const sandbox = await openSandbox({
+    ...profile,
+    config,
+    backend: profile.sandbox,
+    readRoots: [...profile.readRoots, ...skills.readPaths],
+    protectedPaths: skills.roots,
+  });
+  return { sandbox, required: {}, connect: () => openRemoteLink(profile.remote!) };
+}

@@ -1,0 +1,89 @@
+import type { Usage } from "../acp/events.ts";
+import { Failure } from "../base/errors.ts";
+import { MIB } from "../base/text.ts";
+import type { Denial } from "../sandbox/sandbox.ts";
+import type { RunEvent } from "./events.ts";
+
+export const MAX_TEXT_LENGTH = 16 * MIB;
+const MAX_DENIALS = 1000;
+const MAX_DENIAL_LENGTH = 4000;
+/** A million small strings take several times the memory of their text, so they are joined as they come. */
+const PIECES_PER_JOIN = 1024;
+const SUMMED_USAGE = ["input_tokens", "output_tokens", "total_tokens", "cached_tokens"] as const;
+
+/** What the events of one task add up to. */
+export class Transcript {
+  readonly usage: Usage = {};
+  readonly denied: Denial[] = [];
+  completedToolCalls = 0;
+  readonly #onOverflow: (failure: Failure) => void;
+  #joined = "";
+  #pieces: string[] = [];
+  #length = 0;
+  #messageId?: string;
+  #messageStart = 0;
+  /** Where the last message that is not blank starts and ends. */
+  #finalStart = 0;
+  #finalEnd = 0;
+
+  constructor(onOverflow: (failure: Failure) => void) {
+    this.#onOverflow = onOverflow;
+  }
+
+  get text(): string {
+    this.#join();
+    return this.#joined;
+  }
+
+  get finalMessage(): string {
+    return this.text.slice(this.#finalStart, this.#finalEnd);
+  }
+
+  add(event: RunEvent): void {
+    switch (event.type) {
+      case "text":
+        return this.#addText(event.text, event.message_id);
+      case "prompt":
+        this.#messageStart = this.#length;
+        return;
+      case "tool_call":
+        if (event.started) this.#messageStart = this.#length;
+        if (event.status === "completed") this.completedToolCalls++;
+        return;
+      case "usage":
+        return this.#addUsage(event.usage);
+      case "denied": {
+        const [target = "", reason = ""] = [event.target, event.reason].map((text) => text.slice(0, MAX_DENIAL_LENGTH));
+        if (this.denied.length < MAX_DENIALS) this.denied.push({ action: event.action, target, reason });
+      }
+    }
+  }
+
+  #addText(text: string, messageId: string | undefined): void {
+    const room = MAX_TEXT_LENGTH - this.#length;
+    if (text.length > room) {
+      this.#onOverflow(new Failure("truncated", `The agent's text passed the limit of ${MAX_TEXT_LENGTH} characters`));
+    }
+    if (room === 0) return;
+    if (messageId !== undefined && messageId !== (this.#messageId ?? messageId)) this.#messageStart = this.#length;
+    this.#messageId = messageId ?? this.#messageId;
+    const kept = text.length > room ? text.slice(0, room) : text;
+    this.#length += kept.length;
+    if (this.#finalStart !== this.#messageStart && kept.trim()) this.#finalStart = this.#messageStart;
+    if (this.#finalStart === this.#messageStart) this.#finalEnd = this.#length;
+    if (this.#pieces.push(kept) >= PIECES_PER_JOIN) this.#join();
+  }
+
+  #join(): void {
+    this.#joined += this.#pieces.join("");
+    this.#pieces = [];
+  }
+
+  #addUsage(usage: Usage): void {
+    const sums = SUMMED_USAGE.map((
+      key,
+    ) => [key, usage[key] === undefined ? undefined : usage[key] + (this.usage[key] ?? 0)]);
+    const reported = [...Object.entries(usage), ...sums].filter(([, value]) => value !== undefined);
+    Object.assign(this.usage, Object.fromEntries(reported));
+  }
+}

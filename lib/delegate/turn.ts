@@ -1,0 +1,109 @@
+import { Failure } from "../base/errors.ts";
+import { buildEnvelope, type Envelope, newTaskId } from "./envelope.ts";
+import { EVENTS_VERSION, type RunEvent } from "./events.ts";
+import type { Plan } from "./plan.ts";
+import type { TurnOptions, TurnRequest } from "./request.ts";
+import type { RunningAgent } from "./running_agent.ts";
+import { correction } from "./structured_output.ts";
+import { Transcript } from "./transcript.ts";
+import { Watchdog } from "./watchdog.ts";
+
+const CODE_BY_STOP_REASON = new Map([
+  ["refusal", "refused"],
+  ["cancelled", "cancelled"],
+  ["max_tokens", "truncated"],
+  ["max_turn_requests", "truncated"],
+  ["max_turns", "truncated"],
+]);
+
+/** One task put to an agent: its deadline, what was said, and the verdict. */
+export class Turn {
+  readonly watchdog: Watchdog;
+  readonly #id = newTaskId();
+  readonly #startedAt = performance.now();
+  readonly #request: TurnRequest;
+  readonly #transcript: Transcript;
+  readonly #onEvent?: (event: RunEvent) => void;
+  #stopReason = "";
+  #json?: { value: unknown };
+
+  constructor(request: TurnRequest, { profile }: Plan, { signal, onEvent }: TurnOptions) {
+    this.#request = request;
+    this.#onEvent = onEvent;
+    this.watchdog = new Watchdog(profile.timeoutMs, signal);
+    this.#transcript = new Transcript((failure) => this.watchdog.abort(failure));
+    this.emit({ type: "start", version: EVENTS_VERSION, task_id: this.#id, agent: profile.name });
+  }
+
+  emit(event: RunEvent): void {
+    this.#transcript.add(event);
+    this.#onEvent?.(event);
+  }
+
+  /** Puts the task to the agent, and throws the `Failure` that the answer amounts to, if it is not a good one. */
+  async run(agent: RunningAgent, preamble: string, isLast: boolean): Promise<void> {
+    const { task, outputSchema } = this.#request;
+    const { signal } = this.watchdog;
+    const problems = (): string[] | undefined =>
+      this.#stopReason === "end_turn" ? outputSchema?.check(this.#transcript.finalMessage).problems : undefined;
+    await this.#prompt(
+      agent,
+      [preamble, outputSchema ? `${task}\n\n${outputSchema.demand}` : task].filter(Boolean),
+      false,
+    );
+    // The rest of the JSON may still be on its way.
+    if (problems()) await agent.connection.settle(signal);
+    const toMend = agent.connection.usable ? problems() : undefined;
+    if (toMend) await this.#prompt(agent, [correction(outputSchema!, toMend)], true);
+    if (isLast) agent.connection.endInput();
+    await agent.connection.settle(signal);
+    signal.throwIfAborted();
+    this.#judge();
+  }
+
+  finish(sandbox: string, failure: unknown): Envelope {
+    const { text, finalMessage, usage, denied } = this.#transcript;
+    const envelope = buildEnvelope({
+      task_id: this.#id,
+      output_schema: this.#request.outputSchema?.label,
+      text,
+      json: this.#json,
+      failure,
+      final_message: finalMessage,
+      stop_reason: this.#stopReason,
+      usage,
+      duration_ms: performance.now() - this.#startedAt,
+      denied,
+      sandbox,
+    });
+    this.#onEvent?.({ type: "end", envelope });
+    return envelope;
+  }
+
+  async #prompt({ session }: RunningAgent, texts: string[], isFollowUp: boolean): Promise<void> {
+    this.#stopReason = "";
+    this.emit({ type: "prompt", follow_up: isFollowUp });
+    this.#stopReason = await session.prompt(texts, this.watchdog.signal);
+  }
+
+  #judge(): void {
+    const { finalMessage, completedToolCalls, denied } = this.#transcript;
+    // Codex answers a refusal by cancelling its turn, and OpenCode by ending it in silence.
+    const afterRefusal = denied.length > 0 ? `, after a refusal: ${denied.at(-1)!.reason}` : "";
+    if (this.#stopReason !== "end_turn") {
+      const code = CODE_BY_STOP_REASON.get(this.#stopReason) ?? "agent_error";
+      throw new Failure(code, `acp stop reason: ${this.#stopReason}${afterRefusal}`);
+    }
+    if (!finalMessage.trim() && completedToolCalls === 0) {
+      throw new Failure(
+        "empty_result",
+        `The agent ended its turn with no text and no completed tool call${afterRefusal}`,
+      );
+    }
+    const checked = this.#request.outputSchema?.check(finalMessage);
+    if (checked?.problems) {
+      throw new Failure("schema_mismatch", `The answer does not fit the output schema: ${checked.problems.join("; ")}`);
+    }
+    this.#json = checked;
+  }
+}
