@@ -66,14 +66,14 @@ export function metadataOf(fields: Record<string, unknown>, folderName: string):
   return {
     name: scalarText(fields.name) || folderName,
     description: scalarText(fields.description),
-    auth_profiles: declaredList(fields, "auth_profiles", /[\s,]+/),
+    auth_profiles: declaredList(fields, "auth_profiles"),
   };
 }
 
 /** A list at the top level or under `metadata`, where the Agent Skills specification allows only text. */
-export function declaredList(fields: Record<string, unknown>, key: string, separator: RegExp): string[] {
+function declaredList(fields: Record<string, unknown>, key: string): string[] {
   const values = [fields[key], isRecord(fields.metadata) ? fields.metadata[key] : undefined];
-  const items = values.flatMap((value) => Array.isArray(value) ? value : scalarText(value).split(separator));
+  const items = values.flatMap((value) => Array.isArray(value) ? value : scalarText(value).split(/[\s,]+/));
   return [...new Set(items.map(scalarText).filter(Boolean))];
 }
 

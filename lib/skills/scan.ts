@@ -1,7 +1,7 @@
-import { type Dirent, readdirSync, realpathSync, statSync } from "node:fs";
+import { type Dirent, existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { basename } from "node:path";
 import { hasCode, messageOf, quote } from "../base/errors.ts";
-import { isIgnoredFolder, skillFileAmong, type SkillWarning } from "./skill.ts";
+import { isIgnoredFolder, READY_FOLDER, skillFileAmong, type SkillWarning } from "./skill.ts";
 
 const MAX_DEPTH = 32;
 const MAX_FOLDERS = 1_000_000;
@@ -83,6 +83,13 @@ export function scanRoots(
     attempt(root, () => {
       const real = realpathSync.native(root);
       visit(real, real, "", 0, false);
+      // Between the two renames of a swap, the new copy is the only one.
+      const ready = `${real}/${READY_FOLDER}`;
+      if (!existsSync(ready) || realpathSync.native(ready) !== ready) return;
+      for (const entry of readdirSync(ready, { withFileTypes: true })) {
+        const isAway = entry.isDirectory() && !existsSync(`${real}/${entry.name}`);
+        if (isAway) visit(real, `${ready}/${entry.name}`, entry.name, 1, false);
+      }
     });
   }
   return { locations, warnings };

@@ -4,6 +4,8 @@ import { likelySpelling } from "../base/spelling.ts";
 export const SKILL_FILE = "SKILL.md";
 /** Where the installer stages and keeps backups, inside a skills folder. Never scanned. */
 export const WORK_FOLDER = ".mistermorph";
+/** Complete new copies that an install is moving into place. */
+export const READY_FOLDER = `${WORK_FOLDER}/ready`;
 
 /** A skill's metadata, as `skills list --json` prints it. */
 export interface Skill {

@@ -1,3 +1,107 @@
-import type { Command } from "../command.ts";
+import {
+  type Command,
+  type CommandUnknownOpts,
+  configOf,
+  countFlag,
+  durationFlag,
+  examples,
+  Option,
+  repeatable,
+} from "../command.ts";
 
-export function addSkillsCommands(_program: Command): void {}
+const json = () => new Option("--json", "print the result as JSON");
+const dest = () => new Option("--dest <folder>", "the skills folder (default: ~/.morph/skills, or the config's)");
+const skillsDir = () => new Option("--skills-dir <folder>", "also scan this folder (repeatable)").argParser(repeatable);
+const yes = () => new Option("-y, --yes", "do not ask for confirmation");
+const dryRun = () => new Option("--dry-run", "show what would happen, and write nothing");
+const acceptRisk = () => new Option("--accept-risk", "with --yes, go on despite a high finding");
+const clean = () => new Option("--clean", "replace a skill that was edited or has another source, keeping a backup");
+const timeout = () =>
+  new Option("--timeout <duration>", "the limit for each download").argParser(durationFlag).default(120_000, "2m");
+const maxBytes = () =>
+  new Option("--max-bytes <count>", "the limit for each file").argParser(countFlag).default(16 * 2 ** 20, "16 MiB");
+
+function subcommand(parent: Command, name: string, description: string, ...lines: string[]) {
+  const usage = lines.map((line) => `mistermorph skills ${name} ${line}`.trim());
+  return parent.command(name).description(description).addOption(json()).addHelpText("after", examples(...usage));
+}
+
+/** With `--dest` the config has no say, so it is not read. */
+async function destinationOf(folder: string | undefined, command: CommandUnknownOpts): Promise<string> {
+  if (folder !== undefined) return (await import("../../base/paths.ts")).resolveUserPath(folder);
+  return (await import("../../skills/load.ts")).skillsFolder(await configOf(command));
+}
+
+export function addSkillsCommands(program: Command): void {
+  const skills = program.command("skills").description("Find, review, install and write SKILL.md skills")
+    .addHelpText("after", examples("mistermorph skills install", "mistermorph skills list"));
+  addReadingCommands(skills);
+  addInstallingCommands(skills);
+  addLockCommands(skills);
+}
+
+function addReadingCommands(skills: Command): void {
+  subcommand(skills, "list", "List the skills that can be found", "", "--skills-dir .agents/skills --json")
+    .addOption(skillsDir())
+    .action(async (flags, command) => (await import("./list.ts")).list(await configOf(command), flags));
+  subcommand(skills, "show", "Print a skill's SKILL.md", "review-change")
+    .argument("<skill>", "its id or name").addOption(skillsDir())
+    .action(async (word, flags, command) => (await import("./list.ts")).show(await configOf(command), word, flags));
+  subcommand(skills, "lint", "Check skills against the Agent Skills specification", "./my-skill")
+    .argument("[skills...]", "folders, files or names (default: all that can be found)").addOption(skillsDir())
+    .action(async (words, flags, command) => (await import("./author.ts")).lint(await configOf(command), words, flags));
+  subcommand(skills, "new", "Start a skill", "release-notes --dest .agents/skills")
+    .argument("<name>", "lower-case letters, digits and hyphens")
+    .option("--description <text>", "what it does, and when to use it").addOption(dest())
+    .action(async (name, flags, command) =>
+      (await import("./author.ts")).create(await destinationOf(flags.dest, command), name, flags)
+    );
+}
+
+function addInstallingCommands(skills: Command): void {
+  const sources = ["", '"https://example.com/SKILL.md"', "owner/repo@v1 --skill pdf --dest .agents/skills --yes"];
+  subcommand(skills, "install", "Review skills, then install them", ...sources)
+    .argument(
+      "[source]",
+      "a SKILL.md URL, owner/repo[/path][@ref], a git URL or a folder (default: the built-in skills)",
+    )
+    .option("--skill <name>", "install this one of the source's skills (repeatable)", repeatable)
+    .addOption(dest()).addOption(dryRun()).addOption(yes()).addOption(acceptRisk()).addOption(clean())
+    .addOption(new Option("--skip-existing", "leave a skill alone if its folder exists").conflicts("clean"))
+    .addOption(timeout()).addOption(maxBytes())
+    .action(async (source, flags, command) =>
+      (await import("./install.ts")).install(await destinationOf(flags.dest, command), source, flags)
+    );
+  subcommand(
+    skills,
+    "update",
+    "Show what changed at each skill's source, review it, then install it",
+    "",
+    "pdf --dry-run",
+  )
+    .argument("[skills...]", "their names (default: all in the lock file)")
+    .addOption(dest()).addOption(dryRun()).addOption(yes()).addOption(acceptRisk()).addOption(clean())
+    .addOption(timeout()).addOption(maxBytes())
+    .action(async (words, flags, command) =>
+      (await import("./install.ts")).update(await destinationOf(flags.dest, command), words, flags)
+    );
+}
+
+function addLockCommands(skills: Command): void {
+  subcommand(skills, "verify", "Compare installed skills with the lock file; exit 1 on drift", "--dest .agents/skills")
+    .argument("[skills...]", "their names (default: all in the lock file)").addOption(dest())
+    .action(async (words, flags, command) =>
+      (await import("./maintain.ts")).verify(await destinationOf(flags.dest, command), words, flags)
+    );
+  subcommand(skills, "sync", "Restore exactly what the lock file holds", "--dest .agents/skills")
+    .argument("[skills...]", "their names (default: all in the lock file)")
+    .addOption(dest()).addOption(dryRun()).addOption(yes()).addOption(timeout()).addOption(maxBytes())
+    .action(async (words, flags, command) =>
+      (await import("./maintain.ts")).sync(await destinationOf(flags.dest, command), words, flags)
+    );
+  subcommand(skills, "remove", "Remove skills, keeping a backup", "pdf")
+    .argument("<skills...>", "their names").addOption(dest()).addOption(dryRun()).addOption(yes())
+    .action(async (words, flags, command) =>
+      (await import("./maintain.ts")).remove(await destinationOf(flags.dest, command), words, flags)
+    );
+}

@@ -1,0 +1,47 @@
+import { MIB, readUserFile } from "../../base/text.ts";
+import type { Config } from "../../config/schema.ts";
+import { discoverSkills, requireSkill } from "../../skills/load.ts";
+import { note, print, printJson, warn } from "../output.ts";
+import { visible, visibleLine } from "./visible.ts";
+
+const MAX_SHOWN_BYTES = 16 * MIB;
+
+export interface ReadFlags {
+  json?: boolean;
+  skillsDir?: string[];
+}
+
+export async function list(config: Config, flags: ReadFlags): Promise<void> {
+  const { found, configured, warnings, roots } = await discoverSkills(config, flags.skillsDir, true);
+  const skills = [...found.keys()];
+  if (flags.json) return printJson({ skills, warnings });
+  for (const { path, message } of warnings) warn(visibleLine(`${path}: ${message}`));
+  if (skills.length === 0) {
+    return note(
+      visibleLine(`No skills in ${roots.join(", ")}. \`mistermorph skills install\` adds the built-in ones.`),
+    );
+  }
+  const loaded = new Set(config.skills.enabled ? configured : []);
+  const columns = [
+    { title: "NAME", cells: skills.map(({ name }) => name), shown: true },
+    { title: "ID", cells: skills.map(({ id }) => id), shown: skills.some(({ id, name }) => id !== name) },
+    { title: "LOADED", cells: skills.map((s) => loaded.has(s) ? "yes" : "no"), shown: loaded.size < skills.length },
+    {
+      title: "AUTH",
+      cells: skills.map((s) => s.auth_profiles.join()),
+      shown: skills.some((s) => s.auth_profiles.length),
+    },
+    { title: "DESCRIPTION", cells: skills.map(({ description }) => description), shown: true },
+  ].filter(({ shown }) => shown);
+  const { formatTable } = await import("../table.ts");
+  const rows = skills.map((_, row) => columns.map(({ cells }) => visible(cells[row]!)));
+  print(formatTable(columns.map(({ title }) => title), rows));
+}
+
+export async function show(config: Config, word: string, flags: ReadFlags): Promise<void> {
+  const skill = requireSkill(await discoverSkills(config, flags.skillsDir, true), word);
+  const content = readUserFile(skill.file_path, "the skill", MAX_SHOWN_BYTES);
+  if (flags.json) return printJson({ ...skill, content });
+  note(visibleLine(skill.file_path));
+  print(`${visible(content).trimEnd()}\n`);
+}

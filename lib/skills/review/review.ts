@@ -1,0 +1,123 @@
+import { Buffer, isUtf8 } from "node:buffer";
+import { hasCode, messageOf } from "../../base/errors.ts";
+import { decodeText, MIB } from "../../base/text.ts";
+import type { Contents } from "../sources/bundle.ts";
+import { type Member, membersOf } from "./archives.ts";
+import { commandFindings, FLAT_LINE_END, flatten } from "./commands.ts";
+import { declaresEncryption, formatOf } from "./formats.ts";
+import { commentFindings, invisibleFindings } from "./hidden_text.ts";
+import { type Finding, lineFinder, type Risk, SEVERITIES, type Severity } from "./risk.ts";
+
+const MAX_UNPACKED_BYTES = 256 * MIB;
+/** Charged against that limit too, so that it also bounds the number of members. */
+const MEMBER_COST_BYTES = 1024;
+const DAMAGE_COST_BYTES = 8 * MIB;
+const MAX_ARCHIVE_DEPTH = 4;
+/** For one rule and severity in one file. More would only bury the others. */
+const MAX_REPEATS = 10;
+const PROSE = /\.(md|mdx|markdown|txt)$/i;
+const SCRIPT = /\.(sh|bash|zsh|py|[cm]?[jt]s|rb|pl|ps1|bat|cmd)$/i;
+const BYTECODE = /\.(py[co]|jsc|scpt)$/i;
+
+interface Review {
+  risks: Risk[];
+  /** How much more may be unpacked from this skill's archives. */
+  room: number;
+}
+
+/** Reads every file of a skill, whole, as untrusted. The worst risks come first. */
+export function reviewSkill({ files, risks }: Contents): Risk[] {
+  const review = { risks: [...risks], room: MAX_UNPACKED_BYTES };
+  for (const [file, { bytes }] of files) {
+    reviewFile(review, file, Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), 0);
+  }
+  const rank = ({ severity }: Risk): number => SEVERITIES.indexOf(severity);
+  return review.risks.sort((a, b) =>
+    rank(a) - rank(b) || (a.file === b.file ? a.line - b.line : a.file < b.file ? -1 : 1)
+  );
+}
+
+function reviewFile(review: Review, file: string, bytes: Buffer, depth: number): void {
+  const report = reporter(review, file);
+  const format = formatOf(bytes);
+  if (format === "executable" || BYTECODE.test(file)) {
+    return report("high", "executable", "A compiled program or bytecode, which cannot be reviewed");
+  }
+  if (depth === 0 && /\/skill\.md$/i.test(file)) report("medium", "nested-skill", "Loads as one more skill");
+  const isUtf16 = /^(fffe|feff)/.test(bytes.toString("hex", 0, 2));
+  const isText = isUtf16 || PROSE.test(file) || SCRIPT.test(file) || (isUtf8(bytes) && format !== "tar");
+  if (isText) reviewText(review, file, decodeText(bytes));
+  // A shell runs the lines of any file, whatever its first bytes claim.
+  if (isUtf16 || (!isText && format !== "tar")) reviewBytes(review, file, bytes);
+  if (format === "zip" || format === "gzip" || format === "tar") {
+    reviewArchive(review, file, membersOf(bytes, format, file), depth);
+  } else if (format && declaresEncryption(bytes, format)) {
+    report("high", "encrypted-archive", "It needs a password, so it cannot be reviewed");
+  } else if (format && format !== "media") {
+    report("medium", "unreadable-archive", "Only zip, tar and gzip archives are opened for review");
+  } else if (!format && !isText) report("low", "binary", "Binary data of an unknown kind");
+}
+
+function reviewArchive(review: Review, file: string, members: Iterable<Member>, depth: number): void {
+  const report = reporter(review, file);
+  const pastLimit = (why: string): void => report("high", "unreadable-archive", `It cannot be reviewed: ${why}`);
+  if (depth === MAX_ARCHIVE_DEPTH) return pastLimit(`archives nest more than ${MAX_ARCHIVE_DEPTH} deep`);
+  let damage: unknown;
+  try {
+    for (const { name, read } of members) {
+      try {
+        const content = read(Math.max(review.room, 1));
+        if (!content) return report("high", "encrypted-archive", `${name} needs a password, so it cannot be reviewed`);
+        review.room -= content.length + MEMBER_COST_BYTES;
+        if (review.room >= 0) reviewFile(review, `${file}!${name}`, content, depth + 1);
+      } catch (error) {
+        review.room -= hasCode(error, "ERR_BUFFER_TOO_LARGE") ? Infinity : DAMAGE_COST_BYTES;
+        damage ??= error;
+      }
+      if (review.room < 0) return pastLimit(`the skill's archives unpack to over ${MAX_UNPACKED_BYTES / MIB} MiB`);
+    }
+  } catch (error) {
+    damage ??= error;
+  }
+  if (damage) report("medium", "unreadable-archive", `Part of it cannot be reviewed: ${messageOf(damage)}`);
+}
+
+function reporter({ risks }: Review, file: string): (severity: Severity, rule: string, message: string) => void {
+  return (severity, rule, message) => risks.push({ severity, rule, file, line: 1, message });
+}
+
+function reviewText(review: Review, file: string, text: string): void {
+  const flat = flatten(text);
+  record(review, file, invisibleFindings(text, PROSE.test(file)), lineFinder(text));
+  const lineAt = lineFinder(flat, FLAT_LINE_END);
+  record(review, file, commandFindings(flat), lineAt);
+  if (PROSE.test(file)) record(review, file, commentFindings(flat), lineAt);
+}
+
+/** Searches the stretches of readable text in binary data. */
+function reviewBytes(review: Review, file: string, bytes: Buffer): void {
+  const stretches: string[] = [];
+  for (let start = 0, end = 0; end <= bytes.length; end++) {
+    const byte = bytes[end] ?? 0;
+    if ((byte >= 0x20 && byte < 0x7f) || (byte >= 0x09 && byte <= 0x0d)) continue;
+    if (end - start >= 12) stretches.push(bytes.toString("latin1", start, end));
+    start = end + 1;
+  }
+  record(review, file, commandFindings(flatten(stretches.join("\n"))), () => 1);
+}
+
+function record(
+  { risks }: Review,
+  file: string,
+  findings: Iterable<Finding>,
+  lineAt: (offset: number) => number,
+): void {
+  const reported = new Map<string, Set<number>>();
+  for (const { severity, rule, offset, message } of findings) {
+    const lines = reported.get(rule + severity) ?? new Set();
+    const line = lineAt(offset);
+    if (lines.size === MAX_REPEATS || lines.has(line)) continue;
+    reported.set(rule + severity, lines.add(line));
+    risks.push({ severity, rule, file, line, message });
+  }
+}

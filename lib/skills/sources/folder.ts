@@ -1,0 +1,52 @@
+import { closeSync, constants, lstatSync, openSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { basename, join } from "node:path";
+import { Failure, quote } from "../../base/errors.ts";
+import { isIgnoredFolder } from "../skill.ts";
+import type { Entry, Tree } from "./tree.ts";
+
+const MAX_ENTRIES = 500_000;
+
+/** Everything under `root`, by relative path. No link is followed, and `skip` says what to pass over. */
+export function listFolder(root: string, skip: (path: string, name: string) => boolean = () => false): Entry[] {
+  const entries: Entry[] = [];
+  function visit(prefix: string): void {
+    for (const name of readdirSync(`${root}/${prefix}`).sort()) {
+      const path = prefix + name;
+      // The Finder leaves these in any folder that it shows.
+      if (name === ".DS_Store" || skip(`${root}/${path}`, name)) continue;
+      const stats = lstatSync(`${root}/${path}`);
+      if (stats.isDirectory() && !isIgnoredFolder(name)) visit(`${path}/`);
+      else {
+        const kind = stats.isFile() ? "file" : stats.isSymbolicLink() ? "link" : "other";
+        entries.push({ path, kind, size: stats.size, executable: (stats.mode & 0o100) !== 0 });
+      }
+      if (entries.length > MAX_ENTRIES) {
+        throw new Failure("refused", `Cannot read ${quote(root)}: it has more than ${MAX_ENTRIES} files`);
+      }
+    }
+  }
+  visit("");
+  return entries;
+}
+
+/** Fails on a link, and does not wait on a pipe, should one have replaced the file since it was listed. */
+export function readListedFile(path: string): Uint8Array {
+  const descriptor = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  try {
+    return readFileSync(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** `destination` is left out, so that a folder can be installed into a part of itself. */
+export function folderTree(root: string, destination: string): Tree {
+  const read = ({ path, kind }: Entry): Uint8Array =>
+    kind === "link" ? readlinkSync(join(root, path), "buffer") : readListedFile(join(root, path));
+  return {
+    name: basename(root),
+    entries: listFolder(root, (path, name) => name === ".git" || path === destination),
+    read: (entries) => Promise.resolve(entries.map(read)),
+    sourceOf: (folder) => ({ type: "local", location: join(root, folder) }),
+  };
+}

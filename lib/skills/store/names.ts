@@ -1,0 +1,35 @@
+import { Failure, quote } from "../../base/errors.ts";
+import { foldName, WORK_FOLDER } from "../skill.ts";
+
+export const LOCK_FILE = "skills.lock.json";
+const MAX_PATH_DEPTH = 16;
+
+export function isFolderName(name: string): boolean {
+  return /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.-]{0,63}$/u.test(name) && !/\p{DI}/u.test(name) &&
+    ![LOCK_FILE, "node_modules", "__proto__"].includes(foldName(name));
+}
+
+/** The folder for a skill of this name: `PDF Tools` goes in `pdf-tools`. */
+export function folderNameOf(name: string): string {
+  const folder = name.includes(" ") ? name.toLowerCase().replaceAll(/ +/g, "-") : name;
+  if (isFolderName(folder)) return folder;
+  throw new Failure(
+    "invalid_skill",
+    `The name ${quote(name)} cannot be a folder: use up to 64 letters, digits and _.-`,
+  );
+}
+
+/** Why a path cannot be a file of a skill, if it cannot. */
+export function pathProblem(path: string): string | undefined {
+  const parts = foldName(path).split("/");
+  if (parts.some((part) => part === "" || part === "." || part === "..")) return "it leaves the skill's folder";
+  if (/[\\\p{Cc}\p{Cf}\ufffd]/u.test(path)) return "it holds a backslash, or a control or invisible character";
+  // A .git folder could name programs for git to run.
+  if (parts.includes(".git") || parts.includes(WORK_FOLDER) || path === "__proto__") return "the name is reserved";
+  return parts.length > MAX_PATH_DEPTH ? `it is more than ${MAX_PATH_DEPTH} folders deep` : undefined;
+}
+
+export function checkFilePath(path: string): void {
+  const problem = pathProblem(path);
+  if (problem) throw new Failure("refused", `Cannot install the file ${quote(path)}: ${problem}`);
+}
