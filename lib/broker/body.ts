@@ -6,6 +6,11 @@ import { quote } from "../base/errors.ts";
 /** Told the bytes so far, and the total when the server gave one that applies. */
 export type OnProgress = (bytes: number, total?: number) => void;
 
+interface Content {
+  body: Uint8Array;
+  truncated: boolean;
+}
+
 const DECOMPRESSORS = new Map<string, "createUnzip" | "createBrotliDecompress" | "createZstdDecompress">([
   ["gzip", "createUnzip"],
   ["x-gzip", "createUnzip"],
@@ -19,18 +24,23 @@ export async function readBody(
   response: IncomingMessage,
   maxBytes: number,
   onProgress?: OnProgress,
-): Promise<{ body: Uint8Array; truncated: boolean }> {
+): Promise<Content> {
   const decompressor = await decompressorOf(response);
-  // A failure of either stream reaches the loop below.
+  // A failure of either stream reaches whoever reads the last.
   const source: Readable = decompressor ? pipeline(response, decompressor, () => {}) : response;
   const total = decompressor ? undefined : Number(response.headers["content-length"]) || undefined;
+  return readCapped(source, maxBytes, (bytes) => onProgress?.(bytes, total));
+}
+
+/** Reads a stream up to `maxBytes`, and closes it if there is more. */
+export async function readCapped(source: Readable, maxBytes: number, onProgress?: OnProgress): Promise<Content> {
   const chunks: Uint8Array[] = [];
   let bytes = 0;
   for await (const chunk of source) {
     chunks.push(chunk);
     bytes += chunk.length;
     if (bytes > maxBytes) break;
-    onProgress?.(bytes, total);
+    onProgress?.(bytes);
   }
   return { body: Buffer.concat(chunks, Math.min(bytes, maxBytes)), truncated: bytes > maxBytes };
 }

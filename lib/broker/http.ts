@@ -49,6 +49,9 @@ export interface HttpResponse {
   truncated: boolean;
 }
 
+/** The refusal of an address, apart so that a caller can say how to allow it. */
+export class PrivateAddress extends Failure {}
+
 const REDIRECTS = [301, 302, 303, 307, 308];
 const DEFAULT_HEADERS = { "user-agent": `mistermorph/${VERSION}`, accept: "*/*", "accept-encoding": "gzip, br" };
 
@@ -138,7 +141,9 @@ async function pinnedLookup(url: URL, request: HttpRequest): Promise<LookupFunct
     return (_host, _options, done) => queueMicrotask(() => done(error as Error, []));
   }
   const barred = request.allowPrivate?.(url) ? undefined : addresses.find((address) => !isPublicAddress(address));
-  if (barred !== undefined) throw failure("denied", url, `${barred} is a private or reserved address`);
+  if (barred !== undefined) {
+    throw new PrivateAddress("denied", `Cannot fetch ${quote(url.href)}: ${barred} is a private or reserved address`);
+  }
   const all = addresses.map((address) => ({ address, family: isIP(address) }));
   return (_host, options, done) =>
     queueMicrotask(() => options.all ? done(null, all) : done(null, all[0]!.address, all[0]!.family));

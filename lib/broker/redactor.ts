@@ -1,0 +1,83 @@
+import { Buffer } from "node:buffer";
+import { isRecord } from "../base/records.ts";
+import { SecretSearch } from "./search.ts";
+
+export const REDACTED = "[redacted]";
+
+/** Redacts one text that arrives in pieces. */
+export interface RedactingStream {
+  /** What is safe to pass on so far, maybe nothing: an ending that could be the start of a secret is held back. */
+  push(chunk: string): string;
+  /** What was still held back. The stream can then take a new text. */
+  end(): string;
+}
+
+/** Replaces secrets, plain or encoded, with `[redacted]`. With no secrets, each method returns what it was given. */
+export class Redactor {
+  readonly #search?: SecretSearch;
+
+  /** Each secret has at least 4 characters. */
+  constructor(secrets: string[]) {
+    if (secrets.length) this.#search = new SecretSearch(secrets);
+  }
+
+  text(text: string): string {
+    return this.#redact(text, text.length, false).safe;
+  }
+
+  /**
+   * The first `limit` bytes, redacted. Pass more than those, so that a secret which the cut would split is seen whole.
+   * Dropping an ending that merely looks like the start of one would let a caller guess it a letter at a time.
+   */
+  bytes(bytes: Uint8Array, limit = bytes.length): Uint8Array {
+    if (!this.#search) return bytes.subarray(0, limit);
+    const text = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("latin1");
+    const { safe, changed } = this.#redact(text, limit, false);
+    return changed ? Buffer.from(safe, "latin1") : bytes.subarray(0, limit);
+  }
+
+  /** A copy of a JSON value with its keys and values redacted. */
+  json<T>(value: T): T {
+    return this.#search ? this.#copy(value) as T : value;
+  }
+
+  /** The same error, with its message redacted and without the stack and cause, which may repeat it. */
+  error(error: unknown): unknown {
+    if (!this.#search || !(error instanceof Error)) return this.json(error);
+    const value = this.text(error.message);
+    return Object.defineProperties(error, { message: { value }, stack: { value }, cause: { value: undefined } });
+  }
+
+  stream(): RedactingStream {
+    let held = "";
+    const release = (text: string, more: boolean): string => {
+      const { safe, rest } = this.#redact(text, text.length, more);
+      held = rest;
+      return safe;
+    };
+    return { push: (chunk) => release(held + chunk, true), end: () => release(held, false) };
+  }
+
+  #redact(text: string, limit: number, more: boolean): { safe: string; rest: string; changed: boolean } {
+    let safe = "", copied = 0, from = 0;
+    for (let found; (found = this.#search?.next(text, from)) && found.start < limit;) {
+      if (more && found.open) {
+        limit = found.start;
+        break;
+      }
+      from = Math.max(found.start + 1, found.end);
+      if (found.end < 0) continue;
+      safe += text.slice(copied, found.start) + REDACTED;
+      copied = found.end;
+    }
+    return { safe: safe + text.slice(copied, limit), rest: text.slice(limit), changed: copied > 0 };
+  }
+
+  #copy(value: unknown): unknown {
+    if (typeof value === "string") return this.text(value);
+    if (typeof value === "number") return this.text(String(value)) === String(value) ? value : REDACTED;
+    if (Array.isArray(value)) return value.map((item) => this.#copy(item));
+    if (!isRecord(value)) return value;
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [this.text(key), this.#copy(item)]));
+  }
+}

@@ -1,0 +1,119 @@
+import { isUtf8 } from "node:buffer";
+import { createReadStream } from "node:fs";
+import { dirname } from "node:path";
+import process from "node:process";
+import { Failure, hasCode, messageOf, quote, UsageError } from "../../base/errors.ts";
+import { realPath, resolveUserPath } from "../../base/paths.ts";
+import { decodeText, MIB } from "../../base/text.ts";
+import { readCapped } from "../../broker/body.ts";
+import { grantProfiles } from "../../broker/grants.ts";
+import { isHtml } from "../../broker/readable.ts";
+import { secretsOf } from "../../broker/secrets.ts";
+import { HTTP_METHODS } from "../../config/broker_schema.ts";
+import type { Config } from "../../config/schema.ts";
+import type { Policy } from "../../sandbox/policy.ts";
+import { fetchUrl, statusFailure, type UrlFetchInput, type UrlFetchResult } from "../../tools/url_fetch.ts";
+import { interruption } from "../interruption.ts";
+import { note, print, printable, printJson } from "../output.ts";
+
+interface FetchFlags {
+  authProfile?: string;
+  method?: string;
+  header?: string[];
+  data?: string;
+  output?: string;
+  raw?: boolean;
+  maxBytes?: number;
+  timeout?: number;
+  json?: boolean;
+}
+
+const MAX_REQUEST_BYTES = 100 * MIB;
+
+export async function runFetch(url: string, flags: FetchFlags, config: Config): Promise<void> {
+  let result: UrlFetchResult | undefined;
+  try {
+    const fetched = await fetchAsAsked(url, flags, config);
+    result = fetched.result;
+    if (!flags.json) show(result, fetched.content, flags);
+    const failure = statusFailure(result);
+    if (failure) throw failure;
+    if (result.truncated) {
+      throw new Failure("truncated", "The body was cut at the size limit: raise --max-bytes, or save it with --output");
+    }
+    if (flags.json) printJson({ ...result, error: "", error_code: "" });
+  } catch (error) {
+    const code = error instanceof Failure ? error.code : error instanceof UsageError ? "invalid_request" : "failed";
+    if (flags.json) printJson({ ...result, error: messageOf(error), error_code: code });
+    throw error;
+  }
+}
+
+async function fetchAsAsked(url: string, flags: FetchFlags, config: Config): ReturnType<typeof fetchUrl> {
+  const grant = grantProfiles(config, { requested: flags.authProfile === undefined ? [] : [flags.authProfile] });
+  const file = flags.output === undefined ? undefined : realPath(resolveUserPath(flags.output));
+  const input: UrlFetchInput = {
+    url,
+    method: flags.method === undefined ? undefined : methodOf(flags.method),
+    auth_profile: grant[0],
+    headers: Object.fromEntries((flags.header ?? []).map(headerOf)),
+    body: flags.data?.startsWith("@") ? await readData(flags.data.slice(1)) : flags.data,
+    download_path: file,
+    raw: flags.raw,
+  };
+  applyLimits(config, flags);
+  const options = { config, grant, redactor: secretsOf(config).redactor };
+  return fetchUrl(input, { ...options, policy: file === undefined ? undefined : policyFor(file) }, {
+    signal: interruption(),
+    progress: () => {},
+  });
+}
+
+/** Unlike a model's arguments, the user's flags may raise the limits. */
+function applyLimits(config: Config, { maxBytes, timeout }: FetchFlags): void {
+  if (maxBytes === 0 || timeout === 0) throw new UsageError("--max-bytes and --timeout must be more than 0");
+  const limits = config.tools.url_fetch;
+  if (maxBytes) limits.max_bytes = limits.max_bytes_download = maxBytes;
+  if (timeout) limits.timeout = timeout;
+}
+
+function policyFor(file: string): Policy {
+  return { cwd: dirname(file), readRoots: [], writeRoots: [dirname(file)], denyPaths: [] };
+}
+
+function methodOf(written: string): UrlFetchInput["method"] {
+  const method = HTTP_METHODS.find((known) => known === written.toUpperCase());
+  if (!method) throw new UsageError(`Cannot use the method ${quote(written)}: expected ${HTTP_METHODS.join(", ")}`);
+  return method;
+}
+
+function headerOf(line: string): [string, string] {
+  const colon = line.indexOf(":");
+  if (colon < 1) throw new UsageError('Cannot read a --header: expected "Name: value"');
+  return [line.slice(0, colon), line.slice(colon + 1).trim()];
+}
+
+async function readData(path: string): Promise<string | Uint8Array> {
+  try {
+    const source = path === "-" ? process.stdin : createReadStream(resolveUserPath(path));
+    const { body, truncated } = await readCapped(source, MAX_REQUEST_BYTES);
+    if (truncated) throw new Error(`it is larger than ${MAX_REQUEST_BYTES / MIB} MiB`);
+    return isUtf8(body) ? decodeText(body) : body;
+  } catch (cause) {
+    const reason = hasCode(cause, "ENOENT") ? "no such file" : messageOf(cause);
+    throw new UsageError(`Cannot read the body from ${quote(path)}: ${reason}`, { cause });
+  }
+}
+
+/** A pipe gets the bytes as they came, and a terminal gets text that it cannot mistake for commands. */
+function show(
+  { body, bytes, content_type, download_path }: UrlFetchResult,
+  content: Uint8Array,
+  flags: FetchFlags,
+): void {
+  if (download_path) return note(`Saved ${bytes} bytes to ${printable(download_path)}`);
+  const converted = body !== undefined && isHtml(content_type) && !flags.raw;
+  if (!process.stdout.isTTY) return print(converted ? `${body}\n` : content);
+  if (body === undefined) throw new Failure("not_text", "The body is not text: save it with --output, or pipe it");
+  if (body) print(printable(body.endsWith("\n") ? body : `${body}\n`));
+}

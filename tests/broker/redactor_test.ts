@@ -1,0 +1,79 @@
+import fc from "fast-check";
+import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
+import { Redactor } from "../../lib/broker/redactor.ts";
+import { ENCODINGS, KEY } from "./api.ts";
+
+const SETTINGS = { seed: 5, numRuns: 600 };
+const tricky = (length) => fc.string({ unit: fc.constantFrom(...'ab12%\\&<>;#/+_ "u'), ...length });
+const secret = fc.oneof(fc.string({ minLength: 12, maxLength: 60 }), tricky({ minLength: 12, maxLength: 30 }))
+  .filter((text) => text === text.trim());
+const around = fc.oneof(fc.string(), tricky({}));
+const encoding = fc.constantFrom(...Object.keys(ENCODINGS));
+
+Deno.test("a secret is found in every encoding, whatever stands around it", () => {
+  fc.assert(
+    fc.property(secret, around, around, encoding, (secret, before, after, name) => {
+      const echoed = ENCODINGS[name](before + secret + after);
+      const safe = new Redactor([secret]).text(echoed);
+      const kept = safe.replaceAll("[redacted]", "");
+      assert.ok(echoed.length - kept.length >= secret.length, safe);
+      assert.ok(!safe.includes(secret));
+    }),
+    { ...SETTINGS, numRuns: 2000 },
+  );
+});
+
+Deno.test("a stream gives what the whole text gives, however it is split", () => {
+  const sizes = fc.array(fc.integer({ min: 1, max: 9 }), { minLength: 1 });
+  fc.assert(
+    fc.property(secret, around, encoding, sizes, (secret, between, name, sizes) => {
+      const redactor = new Redactor([secret, KEY]);
+      const text = ENCODINGS[name](between + secret + between + KEY + secret.slice(0, 7));
+      const stream = redactor.stream();
+      let output = "";
+      for (let at = 0, turn = 0; at < text.length; turn++) {
+        output += stream.push(text.slice(at, at += sizes[turn % sizes.length]));
+      }
+      assert.equal(output + stream.end(), redactor.text(text));
+    }),
+    SETTINGS,
+  );
+});
+
+Deno.test("text and bytes without a secret pass unchanged", () => {
+  const redactor = new Redactor([KEY]);
+  fc.assert(
+    fc.property(fc.oneof(around, fc.string({ unit: "binary" })), fc.uint8Array(), (text, bytes) => {
+      const nearMiss = text + KEY.slice(0, -1) + "!";
+      assert.equal(redactor.text(nearMiss), nearMiss);
+      assert.deepEqual(redactor.bytes(bytes), bytes);
+    }),
+    SETTINGS,
+  );
+});
+
+Deno.test("a stream holds back only what could start a secret", () => {
+  const stream = new Redactor([KEY]).stream();
+  assert.deepEqual(["Hello, ", "take sk-li", "on"].map(stream.push), ["Hello, ", "take ", "sk-lion"]);
+});
+
+Deno.test("a cut leaves no part of a secret, and tells nothing of a guess", () => {
+  const redactor = new Redactor([KEY]);
+  const cut = (text, limit) => Buffer.from(redactor.bytes(Buffer.from(text), limit)).toString();
+  for (let limit = 3; limit < KEY.length + 2; limit++) assert.equal(cut(`a ${KEY} b`, limit), "a [redacted]");
+  assert.equal(cut("a sk-live and so on", 9), "a sk-live");
+});
+
+Deno.test("JSON keys, numbers, errors, non-ASCII and nested secrets are redacted", () => {
+  const redactor = new Redactor(["12345678", "pässwörd-日本", "token-abc", "token-abc-longer"]);
+  assert.deepEqual(
+    redactor.json({ "token-abc": [12345678, 7, null, { a: "token-abc-longer!" }] }),
+    { "[redacted]": ["[redacted]", 7, null, { a: "[redacted]!" }] },
+  );
+  for (const name of ["plain", "percent", "unicode", "hex", "decimalEntities"]) {
+    assert.equal(redactor.text(ENCODINGS[name]("pässwörd-日本")), "[redacted]", name);
+  }
+  const error = redactor.error(new Error("bad token-abc", { cause: "token-abc" }));
+  assert.deepEqual([error.message, error.stack, error.cause], ["bad [redacted]", "bad [redacted]", undefined]);
+});
