@@ -2,7 +2,8 @@ import { Buffer } from "node:buffer";
 import { isRecord } from "../base/records.ts";
 import { SecretSearch } from "./search.ts";
 
-export const REDACTED = "[redacted]";
+const REDACTED = "[redacted]";
+const REDACTED_UTF16 = [...REDACTED].join("\0");
 
 /** Redacts one text that arrives in pieces. */
 export interface RedactingStream {
@@ -67,7 +68,7 @@ export class Redactor {
       }
       from = Math.max(found.start + 1, found.end);
       if (found.end < 0) continue;
-      safe += text.slice(copied, found.start) + REDACTED;
+      safe += text.slice(copied, found.start) + (text[found.start + 1] === "\0" ? REDACTED_UTF16 : REDACTED);
       copied = found.end;
     }
     return { safe: safe + text.slice(copied, limit), rest: text.slice(limit), changed: copied > 0 };

@@ -53,7 +53,7 @@ cliTest("fetch ends on Ctrl-C, and a terminal does not obey the body", async (wo
   const api = await setUp(world);
   const { child, done } = world.start(api.args("/v1/hang"));
   await until(() => api.requests.length);
-  child.kill("SIGINT");
+  Deno.kill(child.pid, "SIGINT");
   assert.equal((await done).code, 130);
   await world.startInTerminal(api.args("/v1/say?text=%1b[2J")).shows("\\u{1b}[2J");
 }, { runtimes: ["binary"] });
@@ -102,6 +102,8 @@ cliTest("https checks the certificate, and a proxy is used only where allow_prox
   );
   const tunnels = [];
   const proxy = createServer().on("connect", (request, socket) => {
+    // Deno itself may ask the proxy for package metadata.
+    if (request.url !== `localhost:${port}`) return socket.end("HTTP/1.1 403 Forbidden\r\n\r\n");
     tunnels.push([request.url, request.headers.authorization]);
     const upstream = connect(port, "127.0.0.1", () => socket.write("HTTP/1.1 200 OK\r\n\r\n"));
     for (const [from, to] of [[socket, upstream], [upstream, socket]]) from.on("error", () => to.destroy()).pipe(to);

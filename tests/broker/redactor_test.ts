@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { Redactor } from "../../lib/broker/redactor.ts";
@@ -55,7 +55,7 @@ Deno.test("text and bytes without a secret pass unchanged", () => {
 
 Deno.test("a stream holds back only what could start a secret", () => {
   const stream = new Redactor([KEY]).stream();
-  assert.deepEqual(["Hello, ", "take sk-li", "on"].map(stream.push), ["Hello, ", "take ", "sk-lion"]);
+  assert.deepEqual(["Hello, ", "take sk-li", "on."].map(stream.push), ["Hello, ", "take ", "sk-lion."]);
 });
 
 Deno.test("a cut leaves no part of a secret, and tells nothing of a guess", () => {

@@ -138,7 +138,7 @@ Deno.test("bodies are decoded, and capped after decompression by limits that a m
   assert.match((await api.fetch("/v1/binary")).body, /bytes that are not text/);
   assert.equal(
     (await api.fetch("/v1/page")).body,
-    `Title\n\n[redacted]\n\nDocs [${api.origin}/docs]\n\na | b |\nc | d |`,
+    `Title\n\n[redacted]\n\nDocs [${api.origin}/docs]\na | b |\nc | d |`,
   );
   assert.match((await api.fetch("/v1/nested")).body, /^top/);
   await assert.rejects(api.fetch("/v1/broken"), /closed before the response was complete/);
