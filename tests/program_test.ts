@@ -18,3 +18,13 @@ cliTest("help works at a terminal", async (world) => {
   await terminal.shows("Example");
   assert.equal((await terminal.done).code, 0);
 });
+
+cliTest("a result that cannot be written fails the command, with no stack trace", async (world) => {
+  const through = (line) =>
+    world.run(["acp", "agents", "--json"], { command: ["sh", "-c", line, "sh", ...world.command] });
+  const full = await through('"$@" >/dev/full');
+  assert.equal(full.code, 1);
+  assert.match(full.stderr, /^error: Cannot write the result: .*space.*\n$/i);
+  const closed = await through('mkfifo gone; { read _ <gone; "$@"; echo $? >&2; } | { exec <&-; echo >gone; }');
+  assert.equal(closed.stderr, "141\n");
+}, { ignore: Deno.build.os !== "linux" });

@@ -1,9 +1,9 @@
 import { Failure, Interrupted, UsageError } from "../base/errors.ts";
 
-export const EXIT = { done: 0, failed: 1, usage: 2, timedOut: 124, brokenPipe: 141 } as const;
+export const EXIT = { done: 0, failed: 1, usage: 2, timedOut: 124 } as const;
 
 /** The signals that end a run gracefully, with their numbers, which POSIX fixes. */
-export const ENDING_SIGNALS: Partial<Record<NodeJS.Signals, number>> = {
+const ENDING_SIGNALS: Partial<Record<NodeJS.Signals, number>> = {
   SIGHUP: 1,
   SIGINT: 2,
   SIGPIPE: 13,

@@ -1,5 +1,6 @@
 import process from "node:process";
 import { Interrupted } from "../base/errors.ts";
+import { outputFailed } from "./output.ts";
 
 /** From now on these signals and a closed stdout abort the result instead of ending the process. */
 export function interruption(signals: NodeJS.Signals[] = ["SIGINT", "SIGTERM", "SIGHUP"]): AbortSignal {
@@ -7,6 +8,6 @@ export function interruption(signals: NodeJS.Signals[] = ["SIGINT", "SIGTERM", "
   for (const name of signals) {
     process.on(name, () => controller.abort(new Interrupted(name)));
   }
-  process.stdout.on("error", () => controller.abort(new Interrupted("SIGPIPE")));
+  outputFailed.addEventListener("abort", () => controller.abort(outputFailed.reason));
   return controller.signal;
 }

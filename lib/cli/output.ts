@@ -1,11 +1,32 @@
 import process from "node:process";
 import { styleText } from "node:util";
-import { hasCode } from "../base/errors.ts";
-import { EXIT } from "./exit_codes.ts";
+import { Failure, hasCode, Interrupted, messageOf } from "../base/errors.ts";
+
+/** The latest write to each stream. A stream finishes its writes in order. */
+const writes = new Map<NodeJS.WriteStream, Promise<void>>();
+const stdoutFailure = new AbortController();
+
+/** Aborts when the result cannot be written, as on a closed pipe or a full disk. */
+export const outputFailed: AbortSignal = stdoutFailure.signal;
+
+function write(stream: NodeJS.WriteStream, content: string | Uint8Array): void {
+  if (!writes.has(stream)) stream.on("error", () => {/* The write's own callback hears of it. */});
+  const written = new Promise((done, fail) => stream.write(content, (error) => error ? fail(error) : done(undefined)));
+  writes.set(
+    stream,
+    written.then(() => {}, (error) => stream === process.stdout ? stdoutFailure.abort(writeFailure(error)) : undefined),
+  );
+}
+
+function writeFailure(cause: unknown): Failure {
+  return hasCode(cause, "EPIPE", "ECONNRESET")
+    ? new Interrupted("SIGPIPE")
+    : new Failure("write_failed", `Cannot write the result: ${messageOf(cause)}`, { cause });
+}
 
 /** Writes the result. Nothing else belongs on stdout. */
 export function print(content: string | Uint8Array): void {
-  process.stdout.write(content);
+  if (content.length > 0 && !outputFailed.aborted) write(process.stdout, content);
 }
 
 export function printJson(value: unknown, indent = 2): void {
@@ -16,7 +37,12 @@ export function printJson(value: unknown, indent = 2): void {
 
 /** Writes a line of progress or diagnostics. Pass text from elsewhere through `printable` first. */
 export function note(line: string): void {
-  process.stderr.write(`${line}\n`);
+  draw(`${line}\n`);
+}
+
+/** Writes to stderr with no newline, for a line that is drawn again and again. */
+export function draw(text: string): void {
+  write(process.stderr, text);
 }
 
 export function warn(message: string): void {
@@ -44,18 +70,7 @@ export function printable(text: string): string {
   );
 }
 
-/** Keeps a failed write from crashing the run. A result that could not be written makes the exit code non-zero. */
-export function watchOutput(): () => number | undefined {
-  let code: number | undefined;
-  process.stderr.on("error", () => {/* There is nowhere left to report it. */});
-  process.stdout.on("error", (error) => {
-    if (code === undefined && !hasCode(error, "EPIPE")) complain(`Cannot write the result: ${error.message}`);
-    code ??= hasCode(error, "EPIPE") ? EXIT.brokenPipe : EXIT.failed;
-  });
-  return () => code;
-}
-
 /** Resolves when all that was written has left the process: an exit before then would cut a long result short. */
 export async function flushOutput(): Promise<void> {
-  await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write("", done))));
+  await Promise.all(writes.values());
 }

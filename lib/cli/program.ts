@@ -1,18 +1,18 @@
 import process from "node:process";
-import { messageOf } from "../base/errors.ts";
+import { Interrupted, messageOf } from "../base/errors.ts";
 import { VERSION } from "../base/version.ts";
 import { addAcpCommands } from "./acp/commands.ts";
 import { addBrokerCommands } from "./broker/commands.ts";
 import { Command, CommanderError, examples } from "./command.ts";
 import { EXIT, exitCodeOfError } from "./exit_codes.ts";
-import { complain, flushOutput, watchOutput } from "./output.ts";
+import { complain, draw, flushOutput, outputFailed, print } from "./output.ts";
 import { addRunCommands } from "./run/commands.ts";
 import { addSetupCommands } from "./setup/commands.ts";
 import { addSkillsCommands } from "./skills/commands.ts";
 
 /** Every command's flags and help. An action imports its own code when it runs, and sets `process.exitCode`. */
 function buildProgram(): Command {
-  const program = new Command("mistermorph").exitOverride();
+  const program = new Command("mistermorph").exitOverride().configureOutput({ writeOut: print, writeErr: draw });
   program
     .description("Hand a task to any ACP coding agent, confined, and get a result that a script can trust.")
     .version(VERSION)
@@ -29,11 +29,14 @@ function buildProgram(): Command {
 
 /** Runs one command line, and resolves to its exit code once all output is flushed. */
 export async function runProgram(args: string[]): Promise<number> {
-  const outputFailure = watchOutput();
   const code = await buildProgram().parseAsync(args, { from: "user" })
     .then(() => Number(process.exitCode ?? EXIT.done), report);
   await flushOutput();
-  return code || (outputFailure() ?? EXIT.done);
+  if (!outputFailed.aborted) return code;
+  // A reader that has seen enough, such as `head`, is no error worth a message.
+  if (!(outputFailed.reason instanceof Interrupted)) complain(messageOf(outputFailed.reason));
+  await flushOutput();
+  return code || exitCodeOfError(outputFailed.reason);
 }
 
 function report(error: unknown): number {

@@ -1,6 +1,6 @@
 import process from "node:process";
 import { formatDuration } from "../base/duration.ts";
-import { paint, print } from "./output.ts";
+import { draw, note, paint, print } from "./output.ts";
 
 const FRAME_MS = 80;
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
@@ -44,7 +44,7 @@ export class Screen {
     if (process.stderr.isTTY && ++this.#linesThisFrame > MAX_LINES_PER_FRAME) return;
     if (this.#held) return void this.#held.push(() => this.line(text));
     this.#freshLine();
-    process.stderr.write(`${text}\n`);
+    note(text);
   }
 
   /** Leaves the terminal to `question` until it is answered. */
@@ -73,7 +73,7 @@ export class Screen {
     const elapsed = performance.now() - this.#startedAt;
     const spinner = SPINNER[Math.floor(elapsed / FRAME_MS) % SPINNER.length];
     const status = `${spinner} ${formatDuration(Math.ceil(elapsed / 1000) * 1000)} ${this.#label}`;
-    process.stderr.write(CLEAR_LINE + withoutWrapping(paint("dim", status)));
+    draw(CLEAR_LINE + withoutWrapping(paint("dim", status)));
     this.#statusShown = true;
   }
 
@@ -93,7 +93,7 @@ export class Screen {
   }
 
   #clearStatus(): void {
-    if (this.#statusShown) process.stderr.write(CLEAR_LINE);
+    if (this.#statusShown) draw(CLEAR_LINE);
     this.#statusShown = false;
   }
 }
