@@ -14,7 +14,8 @@ export function presetOfCommand(command: string, args: string[]): Preset | undef
   const target = RUNNERS.has(basename(command))
     ? args.find((arg) => !arg.startsWith("-") && !RUNNER_VERBS.has(arg)) ?? ""
     : command;
-  const packageName = target.replace(/^npm:/, "").replace(/(?<=[^/])@[^/]*$/, "");
+  const packageName = target.replace(/^npm:/, "").replace(/(?<=[^/])@[^/:]*$/, "");
+  const commandName = target.startsWith("@") ? target : basename(packageName);
   return PRESETS.find((preset) => {
     const packages = [preset.npm?.name ?? [], preset.aliases ?? []].flat();
     if (packages.some((name) => name === packageName || target.includes(`/node_modules/${name}/`))) return true;
@@ -22,6 +23,6 @@ export function presetOfCommand(command: string, args: string[]): Preset | undef
     const hasArguments = preset.args.every((arg) =>
       args.includes(arg) || args.includes(arg.replace("--", "--experimental-"))
     );
-    return hasArguments && [preset.command, ...packages].includes(basename(target));
+    return hasArguments && [preset.command, ...packages].includes(commandName);
   });
 }

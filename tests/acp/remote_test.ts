@@ -1,0 +1,114 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import process from "node:process";
+import { agent } from "@agentclientprotocol/sdk";
+import { createNodeHttpHandler, createNodeWebSocketUpgradeHandler } from "@agentclientprotocol/sdk/experimental/node";
+import { AcpServer } from "@agentclientprotocol/sdk/experimental/server";
+import { WebSocketServer } from "ws";
+import { cliTest, until } from "../support/cli.ts";
+
+const sessionId = "remote-1";
+
+/** The SDK's own server on loopback, with `turn` as its agent. It admits one token. */
+async function serve(world, scheme, turn, token = "letmein") {
+  const cancelled = Promise.withResolvers();
+  const acp = new AcpServer({
+    createAgent: () =>
+      agent({ name: "remote" })
+        .onRequest("initialize", () => ({ protocolVersion: 1, agentCapabilities: {} }))
+        .onRequest("session/new", () => ({ sessionId }))
+        .onNotification("session/cancel", () => cancelled.resolve())
+        .onRequest("session/prompt", async ({ client }) => {
+          const say = (text) =>
+            client.notify("session/update", {
+              sessionId,
+              update: { sessionUpdate: "agent_message_chunk", content: { type: "text", text } },
+            });
+          return { stopReason: await turn({ say, client, cancelled: cancelled.promise }) ?? "end_turn" };
+        }),
+  });
+  const admits = (request) => request.headers.authorization === "Bearer letmein";
+  const [onRequest, onUpgrade] = [
+    createNodeHttpHandler(acp),
+    createNodeWebSocketUpgradeHandler(acp, new WebSocketServer({ noServer: true })),
+  ];
+  const sockets = new Set();
+  const server = createServer((request, response) =>
+    admits(request) ? onRequest(request, response) : response.writeHead(401).end()
+  )
+    .on(
+      "upgrade",
+      (request, socket, head) =>
+        admits(request) ? onUpgrade(request, socket, head) : socket.end("HTTP/1.1 401 Unauthorized\r\n\r\n"),
+    )
+    .on("connection", (socket) => sockets.add(socket));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const drop = () => (server.close(), sockets.forEach((socket) => socket.destroy()));
+  world.defer(() => (drop(), acp.close()));
+  const url = `${scheme}://127.0.0.1:${server.address().port}/acp`;
+  world.config({ acp: { agents: [{ name: "far", url, headers: { Authorization: `Bearer ${token}` } }] } });
+  return { drop };
+}
+
+const SPAWN = ["acp", "spawn", "--agent", "far", "--json"];
+
+for (const scheme of ["http", "ws"]) {
+  cliTest(
+    `a remote agent over ${scheme} gets the same callback policy, and the envelope says remote`,
+    async (world) => {
+      const [inside, outside] = [world.write("notes", "inside"), world.write(join(world.outside, "secret"), "outside")];
+      await serve(world, scheme, async ({ say, client }) => {
+        for (const path of [inside, outside]) {
+          await say(
+            await client.request("fs/read_text_file", { sessionId, path }).then(
+              ({ content }) => content,
+              () => " refused",
+            ),
+          );
+        }
+      });
+      const { code, json, stderr } = await world.run([...SPAWN, "Go"]);
+      assert.deepEqual(
+        [code, json.output, json.sandbox, json.denied.length],
+        [0, "inside refused", "remote", 1],
+        stderr,
+      );
+    },
+  );
+
+  cliTest(
+    `over ${scheme}, a signal cancels the turn, and a dropped connection keeps the partial text`,
+    async (world) => {
+      const { drop } = await serve(world, scheme, async ({ say, cancelled }) => {
+        await say("Partly");
+        await (world.exists("again") ? new Promise(() => {}) : cancelled);
+        return "cancelled";
+      });
+      const startAndHear = async (events) => {
+        const run = world.start([...SPAWN, "--events", events, "Go"]);
+        await until(() => world.exists(events) && world.read(events).includes("Partly"));
+        return run;
+      };
+      const interrupted = await startAndHear("first");
+      process.kill(interrupted.child.pid, "SIGTERM");
+      const ended = await interrupted.done;
+      assert.deepEqual([ended.code, ended.json.output], [143, "Partly"]);
+      const dropped = await startAndHear("again");
+      drop();
+      const { code, json } = await dropped.done;
+      assert.deepEqual([code, json.error_code, json.output], [1, "connection_lost", "Partly"]);
+    },
+  );
+
+  cliTest(`over ${scheme}, a refused token, a deadline and a missing TLS are clear failures`, async (world) => {
+    await serve(world, scheme, () => {}, "wrong");
+    assert.equal((await world.run([...SPAWN, "Go"])).json.error_code, "start_failed");
+    await serve(world, scheme, ({ cancelled }) => cancelled);
+    assert.equal((await world.run([...SPAWN, "--timeout", "500ms", "Go"])).code, 124);
+    world.config({ acp: { agents: [{ name: "far", url: `${scheme}://127.0.0.1.invalid/acp` }] } });
+    const { code, json } = await world.run([...SPAWN, "Go"]);
+    assert.deepEqual([code, /TLS is required/.test(json.error)], [2, true]);
+  });
+}
