@@ -19,7 +19,8 @@ export interface SessionSetup {
   cwd: string;
   dialect: Dialect;
   options: WantedOptions;
-  mcpServers: McpServerConfig[];
+  /** Given what the agent advertises for MCP. */
+  mcpServers(capabilities: Message): McpServerConfig[];
   /** The id of an earlier session to continue. */
   resume?: string;
   /** Whether the agent was given this variable. */
@@ -49,7 +50,8 @@ export class Session {
   async open(signal: AbortSignal): Promise<void> {
     const { cwd, dialect, options, resume } = this.#setup;
     await this.#initialize(signal);
-    const mcpServers = mcpServersFor(this.#setup.mcpServers, fieldsOf(this.#agent.agentCapabilities).mcpCapabilities);
+    const mcpCapabilities = fieldsOf(fieldsOf(this.#agent.agentCapabilities).mcpCapabilities);
+    const mcpServers = mcpServersFor(this.#setup.mcpServers(mcpCapabilities), mcpCapabilities);
     const meta = merged(dialect.meta?.(options.chosen) ?? {}, options.chosen);
     const params = { cwd, mcpServers, ...Object.keys(meta).length > 0 && { _meta: meta } };
     const session = await (resume === undefined ? this.#create(params, signal) : this.#restore(resume, params, signal));

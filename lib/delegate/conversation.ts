@@ -1,9 +1,9 @@
-import type { AgentEvent } from "../acp/events.ts";
 import type { AskPermission } from "../acp/permissions.ts";
 import { Failure, quote, UsageError } from "../base/errors.ts";
 import { MIB } from "../base/text.ts";
 import type { Denial } from "../sandbox/sandbox.ts";
 import { type Envelope, firstLine } from "./envelope.ts";
+import type { RunEvent } from "./events.ts";
 import { type Plan, planAgent, sessionToResume } from "./plan.ts";
 import type { DelegateContext, DelegateRequest, TurnOptions, TurnRequest } from "./request.ts";
 import { type RunningAgent, startAgent } from "./running_agent.ts";
@@ -80,7 +80,9 @@ export class Conversation {
       await turn.run(agent, this.#hasBegun ? "" : this.#plan.skills.catalogue, isLast);
     });
     turn.watchdog.stop();
-    await attempt(() => this.#save({ task: firstLine(request.task), status: failure ? "failed" : "done" }));
+    await attempt(() =>
+      this.#save({ task: firstLine(this.#plan.redactor.text(request.task)), status: failure ? "failed" : "done" })
+    );
     if (isLast || !this.#isOpen || !this.#agent?.connection.usable) {
       await attempt(async () => (await this.close()).forEach((undone) => turn.emit({ type: "denied", ...undone })));
     }
@@ -133,7 +135,7 @@ export class Conversation {
     return this.#agent;
   }
 
-  #hear(event: AgentEvent): void {
+  #hear(event: RunEvent): void {
     this.#turn?.emit(event);
     if (this.#hasBegun || event.type === "notice" || event.type === "log") return;
     this.#hasBegun = true;

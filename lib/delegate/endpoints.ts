@@ -3,10 +3,8 @@ import type { Remote } from "../acp/remote_link.ts";
 import { quote, UsageError } from "../base/errors.ts";
 import { resolveUserPath } from "../base/paths.ts";
 import type { McpServerConfig } from "../config/agent_schema.ts";
+import { SERVER_NAME } from "../mcp/options.ts";
 import { findCommand } from "../sandbox/process.ts";
-
-/** The name under which a delegate gets our own tools. */
-export const OWN_SERVER_NAME = "mistermorph";
 
 export function isLoopback(url: string): boolean {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
@@ -33,7 +31,7 @@ export function checkedMcpServers(servers: McpServerConfig[]): McpServerConfig[]
     const server = structuredClone(given);
     const { name, type, command, url } = server;
     const invalid = (problem: string): UsageError => new UsageError(`Invalid MCP server ${quote(name)}: ${problem}`);
-    if (name === OWN_SERVER_NAME) throw invalid("the name is kept for our own tools; choose another");
+    if (name === SERVER_NAME) throw invalid("the name is kept for our own tools; choose another");
     if ((command === undefined) === (url === undefined)) throw invalid("it needs either a command or a url");
     if (type && (type === "stdio") !== (url === undefined)) {
       throw invalid(`type ${type} needs a ${url ? "command" : "url"}`);

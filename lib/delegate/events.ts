@@ -1,4 +1,5 @@
 import type { AgentEvent } from "../acp/events.ts";
+import type { FetchEvent } from "../broker/broker.ts";
 import type { Envelope } from "./envelope.ts";
 
 /** The version of the lines that `--events` writes. */
@@ -10,4 +11,5 @@ export type RunEvent =
   /** A prompt is sent: the task, or the follow-up after a schema mismatch. */
   | { type: "prompt"; follow_up: boolean }
   | AgentEvent
+  | FetchEvent
   | { type: "end"; envelope: Envelope };

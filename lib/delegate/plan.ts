@@ -1,4 +1,7 @@
 import { quote, UsageError } from "../base/errors.ts";
+import { type Grant, grantProfiles } from "../broker/grants.ts";
+import type { Redactor } from "../broker/redactor.ts";
+import { secretsOf } from "../broker/secrets.ts";
 import type { Config } from "../config/schema.ts";
 import { discoverSkills, type LoadedSkills, selectSkills, type SkillLibrary } from "../skills/load.ts";
 import type { Skill } from "../skills/skill.ts";
@@ -14,6 +17,12 @@ export interface Plan {
   /** The session options that the request set, which must not be dropped in silence. */
   insisted: string[];
   skills: LoadedSkills;
+  /** The auth profiles that the agent may use through `url_fetch`. */
+  grant: Grant;
+  /** Whether the user asked for one by name, so that running without it would ignore an order. */
+  needsGrant: boolean;
+  redactor: Redactor;
+  isSecret(name: string, value: string): boolean;
   saved?: SavedSession;
 }
 
@@ -27,7 +36,34 @@ export async function planAgent(request: AgentRequest, task: string, context: De
   const saved = request.session === undefined
     ? undefined
     : new (await import("./saved_sessions.ts")).SavedSession(config, request.session);
-  return { config, profile, insisted: Object.keys(flagOptions(request)), skills, saved };
+  const requested = request.authProfiles ?? [];
+  const declared = skills.skills.flatMap((skill) => skill.auth_profiles);
+  const granted = grantProfiles(config, { requested, declared, within: parent?.authProfiles });
+  const grant = granted.length > 0 && config.tools.url_fetch.enabled ? granted : [];
+  if (requested.length > 0 && grant.length === 0) {
+    throw new UsageError("Cannot use --auth-profile: tools.url_fetch.enabled is false in the config");
+  }
+  const { redactor, isSecretFor } = context.secrets ?? secretsOf(config);
+  const isSecret = isSecretFor(ownVariables(profile));
+  refuseSecretsIn(profile, isSecret);
+  const insisted = Object.keys(flagOptions(request));
+  return { config, profile, insisted, skills, grant, needsGrant: requested.length > 0, redactor, isSecret, saved };
+}
+
+/** Where the agent's own model key may come from. Of `inherit_env`, only the names that look like a vendor's key. */
+function ownVariables({ preset, env, inheritEnv }: AgentProfile): string[] {
+  return [...preset?.variables ?? [], ...Object.keys(env), ...inheritEnv.map((name) => name.replace(/\*?$/, "*"))];
+}
+
+/** The sandbox filters the environment. These reach the agent by other ways. */
+function refuseSecretsIn({ name, args, sessionOptions, mcpServers }: AgentProfile, isSecret: Plan["isSecret"]): void {
+  const given = { args, session_options: sessionOptions, mcp_servers: mcpServers };
+  const leak = Object.entries(given).find(([, value]) => isSecret("", JSON.stringify(value)));
+  if (!leak) return;
+  throw new UsageError(
+    `Cannot start agent ${quote(name)}: its ${leak[0]} hold the secret of an auth profile or llm.api_key, ` +
+      "which no agent may see. Give it a key of its own",
+  );
 }
 
 /** The agent's id for the saved conversation, if there is one to continue. */

@@ -1,4 +1,6 @@
 import type { AskPermission } from "../acp/permissions.ts";
+import type { Grant } from "../broker/grants.ts";
+import type { Secrets } from "../broker/secrets.ts";
 import type { McpServerConfig } from "../config/agent_schema.ts";
 import type { PermissionMode, SandboxChoice } from "../config/choices.ts";
 import type { Config } from "../config/schema.ts";
@@ -52,7 +54,9 @@ export interface DelegateContext {
   /** Skills discovered earlier, when many tasks share them. */
   library?: SkillLibrary;
   /** Set when a model wrote the task: the agent gets no skill or auth profile beyond these. */
-  parent?: { skills: Skill[]; authProfiles: string[] };
+  parent?: { skills: Skill[]; authProfiles: Grant };
+  /** The parent's, when it knows a model key that is not in the config. */
+  secrets?: Secrets;
 }
 
 export interface TurnOptions {

@@ -1,18 +1,19 @@
 import process from "node:process";
 import { Connection } from "../acp/connection.ts";
 import { dialectOf, type Options } from "../acp/dialects.ts";
-import type { Emit } from "../acp/events.ts";
 import type { Link } from "../acp/link.ts";
 import type { AskPermission } from "../acp/permissions.ts";
 import { Session } from "../acp/session.ts";
 import { StdioLink } from "../acp/stdio_link.ts";
 import { Failure, hasCode, messageOf, quote } from "../base/errors.ts";
 import { type Denial, openSandbox, type Sandbox } from "../sandbox/sandbox.ts";
+import type { BrokeredTools } from "./brokered_tools.ts";
 import { confineAgent } from "./confine.ts";
+import type { RunEvent } from "./events.ts";
 import type { Plan } from "./plan.ts";
 
 export interface AgentHooks {
-  emit: Emit;
+  emit(event: RunEvent): void;
   onActivity(): void;
   ask?: AskPermission;
 }
@@ -36,7 +37,12 @@ export async function startAgent(
   const { profile } = plan;
   const { sandbox, required, connect } =
     await (profile.remote ? prepareRemote(plan) : prepareLocal(plan, hooks, signal));
+  let tools: BrokeredTools | undefined;
+  const release = async (): Promise<Denial[]> => (await Promise.all([sandbox.close(), tools?.close()]))[0];
   try {
+    if (plan.grant.length > 0) {
+      tools = await (await import("./brokered_tools.ts")).serveBrokeredTools(plan, sandbox.policy, hooks.emit);
+    }
     signal.throwIfAborted();
     const dialect = dialectOf(profile.preset?.name);
     const chosen = profile.sessionOptions;
@@ -48,15 +54,15 @@ export async function startAgent(
       cwd: profile.cwd,
       dialect,
       options: { chosen, insisted: plan.insisted, defaults, required },
-      mcpServers: profile.mcpServers,
+      mcpServers: (capabilities) => [...profile.mcpServers, ...tools?.serversFor(capabilities) ?? []],
       resume,
       isSet: (name) => !profile.remote && Boolean(profile.env[name] ?? process.env[name]),
       login: profile.preset?.login,
     });
-    const stop = (): Promise<Denial[]> => connection.close().then(() => sandbox.close());
+    const stop = (): Promise<Denial[]> => connection.close().then(release);
     return { connection, session, sandboxName: profile.remote ? "remote" : sandbox.backend, stop };
   } catch (error) {
-    await sandbox.close();
+    await release();
     throw error;
   }
 }
@@ -68,13 +74,14 @@ interface Prepared {
 }
 
 async function prepareLocal(
-  { profile, config, skills, saved }: Plan,
+  { profile, config, skills, saved, isSecret }: Plan,
   { emit }: AgentHooks,
   signal: AbortSignal,
 ): Promise<Prepared> {
   const { sandbox, program, sessionOptions } = await confineAgent(profile, config, {
     extraReadPaths: skills.readPaths,
     protectedPaths: skills.roots,
+    isSecret,
     keepStateIn: saved?.agentState,
     signal,
     onNotice: (message) => emit({ type: "notice", message }),
@@ -92,7 +99,7 @@ async function prepareLocal(
 }
 
 /** The sandbox cannot hold a process on another machine. It holds the files and terminals that it asks us for. */
-async function prepareRemote({ profile, config, skills }: Plan): Promise<Prepared> {
+async function prepareRemote({ profile, config, skills, isSecret }: Plan): Promise<Prepared> {
   const { openRemoteLink } = await import("../acp/remote_link.ts");
   const sandbox = await openSandbox({
     ...profile,
@@ -100,6 +107,7 @@ async function prepareRemote({ profile, config, skills }: Plan): Promise<Prepare
     backend: profile.sandbox,
     readRoots: [...profile.readRoots, ...skills.readPaths],
     protectedPaths: skills.roots,
+    isSecret,
   });
   return { sandbox, required: {}, connect: () => openRemoteLink(profile.remote!) };
 }

@@ -1,7 +1,9 @@
 import { Failure } from "../base/errors.ts";
+import type { Redactor } from "../broker/redactor.ts";
 import { buildEnvelope, type Envelope, newTaskId } from "./envelope.ts";
 import { EVENTS_VERSION, type RunEvent } from "./events.ts";
 import type { Plan } from "./plan.ts";
+import { redactingEvents } from "./redacted_events.ts";
 import type { TurnOptions, TurnRequest } from "./request.ts";
 import type { RunningAgent } from "./running_agent.ts";
 import { correction } from "./structured_output.ts";
@@ -23,20 +25,23 @@ export class Turn {
   readonly #startedAt = performance.now();
   readonly #request: TurnRequest;
   readonly #transcript: Transcript;
+  readonly #redactor: Redactor;
   readonly #onEvent?: (event: RunEvent) => void;
   #stopReason = "";
   #json?: { value: unknown };
 
-  constructor(request: TurnRequest, { profile }: Plan, { signal, onEvent }: TurnOptions) {
+  constructor(request: TurnRequest, { profile, redactor }: Plan, { signal, onEvent }: TurnOptions) {
     this.#request = request;
-    this.#onEvent = onEvent;
+    this.#redactor = redactor;
+    this.#onEvent = onEvent && redactingEvents(redactor, onEvent);
     this.watchdog = new Watchdog(profile.timeoutMs, signal);
     this.#transcript = new Transcript((failure) => this.watchdog.abort(failure));
     this.emit({ type: "start", version: EVENTS_VERSION, task_id: this.#id, agent: profile.name });
   }
 
   emit(event: RunEvent): void {
-    this.#transcript.add(event);
+    // The transcript cuts a long refusal short, and half a secret is no longer found.
+    this.#transcript.add(event.type === "denied" ? this.#redactor.json(event) : event);
     this.#onEvent?.(event);
   }
 
@@ -45,7 +50,7 @@ export class Turn {
     const { task, outputSchema } = this.#request;
     const { signal } = this.watchdog;
     const problems = (): string[] | undefined =>
-      this.#stopReason === "end_turn" ? outputSchema?.check(this.#transcript.finalMessage).problems : undefined;
+      this.#stopReason === "end_turn" ? outputSchema?.check(this.#finalMessage).problems : undefined;
     await this.#prompt(
       agent,
       [preamble, outputSchema ? `${task}\n\n${outputSchema.demand}` : task].filter(Boolean),
@@ -62,15 +67,15 @@ export class Turn {
   }
 
   finish(sandbox: string, failure: unknown): Envelope {
-    const { text, finalMessage, usage, denied } = this.#transcript;
+    const { text, usage, denied } = this.#transcript;
     const envelope = buildEnvelope({
       task_id: this.#id,
       output_schema: this.#request.outputSchema?.label,
-      text,
+      text: this.#redactor.text(text),
       json: this.#json,
-      failure,
-      final_message: finalMessage,
-      stop_reason: this.#stopReason,
+      failure: failure && this.#redactor.error(failure),
+      final_message: this.#finalMessage,
+      stop_reason: this.#redactor.text(this.#stopReason),
       usage,
       duration_ms: performance.now() - this.#startedAt,
       denied,
@@ -80,14 +85,19 @@ export class Turn {
     return envelope;
   }
 
+  get #finalMessage(): string {
+    return this.#redactor.text(this.#transcript.finalMessage);
+  }
+
   async #prompt({ session }: RunningAgent, texts: string[], isFollowUp: boolean): Promise<void> {
     this.#stopReason = "";
     this.emit({ type: "prompt", follow_up: isFollowUp });
-    this.#stopReason = await session.prompt(texts, this.watchdog.signal);
+    this.#stopReason = await session.prompt(this.#redactor.json(texts), this.watchdog.signal);
   }
 
   #judge(): void {
-    const { finalMessage, completedToolCalls, denied } = this.#transcript;
+    const { completedToolCalls, denied } = this.#transcript;
+    const finalMessage = this.#finalMessage;
     // Codex answers a refusal by cancelling its turn, and OpenCode by ending it in silence.
     const afterRefusal = denied.length > 0 ? `, after a refusal: ${denied.at(-1)!.reason}` : "";
     if (this.#stopReason !== "end_turn") {

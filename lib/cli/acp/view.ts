@@ -64,6 +64,10 @@ export class TaskView {
         return event.entries.map(({ status, content }) =>
           paint("cyan", `${PLAN_MARKS[status] ?? "[ ]"} ${brief(content)}`)
         );
+      case "fetch":
+        return [
+          paint("dim", brief(`↗ ${event.method} ${event.url} ${event.status || event.error_code} ${event.profile}`)),
+        ];
       case "tool_output":
       case "log":
         return this.#showsOutput
