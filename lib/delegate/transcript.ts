@@ -1,6 +1,7 @@
 import type { Usage } from "../acp/events.ts";
 import { Failure } from "../base/errors.ts";
 import { MIB } from "../base/text.ts";
+import type { Redactor } from "../broker/redactor.ts";
 import type { Denial } from "../sandbox/sandbox.ts";
 import type { RunEvent } from "./events.ts";
 
@@ -35,8 +36,15 @@ export class Transcript {
     return this.#joined;
   }
 
-  get finalMessage(): string {
-    return this.text.slice(this.#finalStart, this.#finalEnd);
+  /** The last message that is not blank, redacted. */
+  finalMessage(redactor: Redactor): string {
+    const [before, message] = [this.text.slice(0, this.#finalStart), this.text.slice(this.#finalStart, this.#finalEnd)];
+    const stream = redactor.stream();
+    const released = stream.push(before);
+    const rest = stream.push(message) + stream.end();
+    // What was held back of the earlier text is dropped again, unless it was the start of a secret.
+    const heldBack = redactor.text(before).slice(released.length);
+    return rest.startsWith(heldBack) ? rest.slice(heldBack.length) : rest;
   }
 
   add(event: RunEvent): void {

@@ -86,7 +86,7 @@ export class Turn {
   }
 
   get #finalMessage(): string {
-    return this.#redactor.text(this.#transcript.finalMessage);
+    return this.#transcript.finalMessage(this.#redactor);
   }
 
   async #prompt({ session }: RunningAgent, texts: string[], isFollowUp: boolean): Promise<void> {
