@@ -103,7 +103,7 @@ cliTest("https checks the certificate, and a proxy is used only where allow_prox
   const tunnels = [];
   const proxy = createServer().on("connect", (request, socket) => {
     // Deno itself may ask the proxy for package metadata.
-    if (request.url !== `localhost:${port}`) return socket.end("HTTP/1.1 403 Forbidden\r\n\r\n");
+    if (request.url !== `localhost:${port}`) return socket.destroy();
     tunnels.push([request.url, request.headers.authorization]);
     const upstream = connect(port, "127.0.0.1", () => socket.write("HTTP/1.1 200 OK\r\n\r\n"));
     for (const [from, to] of [[socket, upstream], [upstream, socket]]) from.on("error", () => to.destroy()).pipe(to);

@@ -1,0 +1,55 @@
+// `fetch` with an auth profile, against an API on loopback that echoes the key at the end of each body.
+import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { join } from "node:path";
+import { KIB, MIB } from "../../lib/base/text.ts";
+import type { Workload } from "./harness/workload.ts";
+
+const KEY = "sk-bench-7Hq2Lx9Zt4Vb8Nc1Rw6Yd3Mf5";
+const RECORD = '{"id":4211,"status":"sent","note":"Paid in full\\nsee \\"terms\\"","url":"https://a.test/?q=a%20b"},\n';
+const MARKUP = '<div class="row"><p>Some <b>ordinary</b> text &amp; a <a href="/docs/start">link</a>.</p></div>\n';
+
+function fetching(name: string, bytes: number, { html = false, download = false } = {}): Workload {
+  return {
+    name,
+    async setUp(stage) {
+      const unit = html ? MARKUP : RECORD;
+      const body = Buffer.from(unit.repeat(Math.floor(bytes / unit.length)) + KEY);
+      const server = createServer((request, response) => {
+        const status = request.headers.authorization === `Bearer ${KEY}` ? 200 : 401;
+        response.writeHead(status, { "content-type": html ? "text/html" : "application/json" }).end(body);
+      });
+      await once(server.listen(0, "127.0.0.1"), "listening");
+      stage.defer(() => server.close());
+      const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`;
+      const allow = { url_prefixes: [url], methods: ["GET"], deny_private_ips: false };
+      stage.config({
+        secrets: { allow_profiles: ["api"] },
+        auth_profiles: { api: { credential: { secret: "${API_KEY}" }, allow } },
+        tools: { url_fetch: { max_bytes: 10 * MIB } },
+      });
+      const file = join(stage.project, "saved");
+      return {
+        ours: {
+          args: ["fetch", "--auth-profile", "api", ...download ? ["--output", file] : [], url],
+          env: { API_KEY: KEY },
+          check(stdout) {
+            const text = download ? readFileSync(file, "latin1") : stdout;
+            assert.ok(text.length > bytes / 4 && text.trimEnd().endsWith("[redacted]"), text.slice(-200));
+          },
+        },
+      };
+    },
+  };
+}
+
+export default [
+  fetching("Fetch 2 KiB of JSON", 2 * KIB),
+  fetching("Fetch 5 MiB of JSON", 5 * MIB),
+  fetching("Fetch 500 KiB of HTML, as text", 500 * KIB, { html: true }),
+  fetching("Download 50 MiB", 50 * MIB, { download: true }),
+];
