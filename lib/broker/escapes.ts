@@ -47,6 +47,12 @@ export function startsEscape(code: number): boolean {
   return code === 0x25 || code === 0x5c || code === 0x26 || code === 0x3c;
 }
 
+/** Whether text that begins with these two characters can read as anything but the first, or else the second. */
+export function mayEncode(first: number, second: number): boolean {
+  if (first === 0x5c) return second === 0x75 || second === 0x78 || startsEscape(second);
+  return first === 0x25 || first === 0x26;
+}
+
 /**
  * Each reading of the text at `start`. Escapes nest: `%252F` reads as `%`, as a longer `%`, and as `/`.
  * `unfinished` says that more text could add another.

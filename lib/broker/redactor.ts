@@ -4,6 +4,7 @@ import { SecretSearch } from "./search.ts";
 
 const REDACTED = "[redacted]";
 const REDACTED_UTF16 = [...REDACTED].join("\0");
+const WINDOW_BYTES = 64 * 1024;
 
 /** Redacts one text that arrives in pieces. */
 export interface RedactingStream {
@@ -32,9 +33,18 @@ export class Redactor {
    */
   bytes(bytes: Uint8Array, limit = bytes.length): Uint8Array {
     if (!this.#search) return bytes.subarray(0, limit);
-    const text = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("latin1");
-    const { safe, changed } = this.#redact(text, limit, false);
-    return changed ? Buffer.from(safe, "latin1") : bytes.subarray(0, limit);
+    const source = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+    const pieces: Uint8Array[] = [];
+    let anyChanged = false;
+    // A window at a time, so that a large download is never held as text.
+    for (let start = 0, end = WINDOW_BYTES; start < Math.min(limit, source.length); end += WINDOW_BYTES) {
+      const text = source.toString("latin1", start, end);
+      const { safe, rest, changed } = this.#redact(text, limit - start, end < source.length);
+      pieces.push(changed ? Buffer.from(safe, "latin1") : source.subarray(start, start + safe.length));
+      anyChanged ||= changed;
+      start += text.length - rest.length;
+    }
+    return anyChanged ? Buffer.concat(pieces) : bytes.subarray(0, limit);
   }
 
   /** A copy of a JSON value with its keys and values redacted. */

@@ -1,6 +1,6 @@
 // Finds secrets in text. It is no regular expression because it must also tell where a secret may have begun.
 import { Buffer } from "node:buffer";
-import { readingsAt, startsEscape } from "./escapes.ts";
+import { mayEncode, readingsAt, startsEscape } from "./escapes.ts";
 
 export interface Found {
   start: number;
@@ -46,7 +46,9 @@ export class SecretSearch {
 
   constructor(secrets: string[]) {
     const bytes = Array.from({ length: 256 }, (_, code) => code);
-    for (const code of bytes.filter(startsEscape)) this.#pairs.fill(1, code << 8, (code + 1) << 8);
+    for (const head of bytes.filter(startsEscape)) {
+      for (const next of bytes) if (mayEncode(head, next)) this.#pairs[head << 8 | next] = 1;
+    }
     for (const written of new Set(secrets.flatMap(formsOf))) {
       const form = written.split("").map((character) => fold(character.charCodeAt(0)));
       const [first, second] = form as [number, number];
@@ -55,17 +57,16 @@ export class SecretSearch {
         fold(code) === (second & 255) || code === (second & 255) || startsEscape(code) || isGap(code, form)
       );
       for (const head of bytes.filter((code) => fold(code) === first || code === (first & 255))) {
-        for (const next of seconds) this.#pairs[head << 8 | next] = 1;
+        for (const next of startsEscape(head) ? bytes : seconds) this.#pairs[head << 8 | next] = 1;
+        // As in JSON's `\/`.
+        this.#pairs[0x5c << 8 | head] = 1;
       }
     }
   }
 
   /** The first place, at or after `from`, where a secret stands or may have begun. */
   next(text: string, from: number): Found | undefined {
-    const pairs = this.#pairs;
-    const last = text.length - 1;
-    for (let start = from; start <= last; start++) {
-      if (start < last && !pairs[(text.charCodeAt(start) & 255) << 8 | text.charCodeAt(start + 1) & 255]) continue;
+    for (let start = from; (start = skip(this.#pairs, text, start)) < text.length; start++) {
       const found = this.#at(text, start);
       if (found.open || found.end >= 0) return found;
     }
@@ -85,6 +86,17 @@ export class SecretSearch {
     }
     return found;
   }
+}
+
+/** The first position from `start` whose pair is marked, else that of the last character, which has no pair. */
+function skip(pairs: Uint8Array, text: string, start: number): number {
+  if (start >= text.length) return start;
+  let pair = text.charCodeAt(start) & 255;
+  for (let next = start + 1; next < text.length; next++) {
+    pair = (pair << 8 | text.charCodeAt(next) & 255) & 0xffff;
+    if (pairs[pair] === 1) return next - 1;
+  }
+  return text.length - 1;
 }
 
 /** Follows a form whose first character ends at `from` through every reading of the text, and updates `found`. */

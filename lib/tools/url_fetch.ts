@@ -1,8 +1,9 @@
+import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import * as z from "zod";
 import { Failure, quote, UsageError } from "../base/errors.ts";
 import { type Broker, brokeredFetch, type BrokeredResponse } from "../broker/broker.ts";
-import { bodyText, htmlToText, isHtml } from "../broker/readable.ts";
+import { bodyText, isHtml } from "../broker/readable.ts";
 import { HTTP_METHODS } from "../config/broker_schema.ts";
 import { writeConfined } from "../sandbox/files.ts";
 import { checkAccess, type Policy } from "../sandbox/policy.ts";
@@ -23,8 +24,17 @@ export interface UrlFetchResult {
   truncated: boolean;
   bytes: number;
   download_path?: string;
-  /** Missing for a download, and for a body that is not text. */
   body?: string;
+}
+
+/** Redacted throughout. */
+export interface Fetched {
+  /** Without its `body`. */
+  result: UrlFetchResult;
+  /** The body before any decoding. */
+  content: Uint8Array;
+  /** The body as text, or `undefined` if it is binary. */
+  readText(): Promise<string | undefined>;
 }
 
 const MAX_ERROR_BODY_LENGTH = 4000;
@@ -51,11 +61,12 @@ export function urlFetchTool(options: UrlFetchOptions): Tool<UrlFetchResult> {
     description: describe(options),
     schema,
     async run(input, context) {
-      const { result } = await fetchUrl(input, options, context);
-      const failure = statusFailure(result, result.body?.slice(0, MAX_ERROR_BODY_LENGTH));
+      const { result, readText } = await fetchUrl(input, options, context);
+      if (result.download_path) return result;
+      const body = await readText();
+      const failure = statusFailure(result, body?.slice(0, MAX_ERROR_BODY_LENGTH));
       if (failure) throw failure;
-      if (result.body !== undefined || result.download_path) return result;
-      return { ...result, body: `(${result.bytes} bytes that are not text; pass download_path to save them)` };
+      return { ...result, body: body ?? `(${result.bytes} bytes that are not text; pass download_path to save them)` };
     },
   });
 }
@@ -71,12 +82,12 @@ function describe({ config, grant }: Broker): string {
       : "This run has no auth profiles.");
 }
 
-/** The tool's work, whatever the status. `content` is the body before any decoding, redacted like the result. */
+/** The tool's work, whatever the status. */
 export async function fetchUrl(
   input: UrlFetchInput,
   options: UrlFetchOptions,
   { signal, progress }: ToolContext,
-): Promise<{ result: UrlFetchResult; content: Uint8Array }> {
+): Promise<Fetched> {
   // Models fill the fields that they have no use for with "" or 0.
   const body = input.body?.length ? input.body : undefined;
   const method = input.method ?? (input.body?.length ? "POST" : "GET");
@@ -98,12 +109,11 @@ export async function fetchUrl(
   });
   const { url, status, contentType, location, truncated, body: content } = response;
   const result = { url, method, status, content_type: contentType, location, truncated, bytes: content.length };
-  if (!file || !isSuccess(status)) {
-    return { result: { ...result, body: await readable(response, input.raw, options) }, content };
-  }
+  const fetched: Fetched = { result, content, readText: () => readable(response, input.raw, options) };
+  if (!file || !isSuccess(status)) return fetched;
   if (truncated) throw new Failure("too_large", `Cannot download ${quote(url)}: it is over ${maxBytes} bytes`);
   writeConfined(options.policy!, file, content);
-  return { result: { ...result, download_path: file }, content };
+  return { ...fetched, result: { ...result, download_path: file } };
 }
 
 /** The error for a status outside 2xx. `detail` goes on the lines below its message. */
@@ -121,7 +131,9 @@ function isSuccess(status: number): boolean {
 function downloadTarget(path: string, policy: Policy | undefined): string {
   if (!policy) throw new Failure("denied", `Cannot write ${quote(path)}: this run has no folder for downloads`);
   const file = resolve(policy.cwd, path);
-  checkAccess(policy, file, "write");
+  if (statSync(checkAccess(policy, file, "write"), { throwIfNoEntry: false })?.isFile() === false) {
+    throw new Failure("not_a_file", `Cannot write ${quote(path)}: it is not a regular file`);
+  }
   return file;
 }
 
@@ -133,5 +145,7 @@ function contentTypeOf(body: string | Uint8Array): string {
 async function readable(response: BrokeredResponse, raw = false, { redactor }: Broker): Promise<string | undefined> {
   const text = await bodyText(response);
   if (text === undefined) return undefined;
-  return redactor.text(isHtml(response.contentType) && !raw ? await htmlToText(text, response.url) : text);
+  if (raw || !isHtml(response.contentType)) return redactor.text(text);
+  const { htmlToText } = await import("../broker/html.ts");
+  return redactor.text(htmlToText(text, response.url));
 }

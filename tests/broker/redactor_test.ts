@@ -77,3 +77,15 @@ Deno.test("JSON keys, numbers, errors, non-ASCII and nested secrets are redacted
   const error = redactor.error(new Error("bad token-abc", { cause: "token-abc" }));
   assert.deepEqual([error.message, error.stack, error.cause], ["bad [redacted]", "bad [redacted]", undefined]);
 });
+
+Deno.test("large bytes are redacted as their text is, wherever the secrets and the cut fall", () => {
+  const redactor = new Redactor([KEY]);
+  fc.assert(
+    fc.property(fc.nat(200), encoding, (shift, name) => {
+      const text = `${"-".repeat(65_536 - shift)}${ENCODINGS[name](KEY)}${"-".repeat(70_000)}`;
+      const bytes = redactor.bytes(Buffer.from(`${text}${KEY} and more`), text.length + 3);
+      assert.ok(Buffer.from(bytes).toString() === `${redactor.text(text)}[redacted]`);
+    }),
+    { ...SETTINGS, numRuns: 100 },
+  );
+});

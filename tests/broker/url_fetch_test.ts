@@ -138,7 +138,7 @@ Deno.test("bodies are decoded, and capped after decompression by limits that a m
   assert.match((await api.fetch("/v1/binary")).body, /bytes that are not text/);
   assert.equal(
     (await api.fetch("/v1/page")).body,
-    `Title\n\n[redacted]\n\nDocs [${api.origin}/docs]\na | b |\nc | d |`,
+    `Title\n\n[redacted]\n\nDocs [${api.origin}/docs]\n\na | b\nc | d`,
   );
   assert.match((await api.fetch("/v1/nested")).body, /^top/);
   await assert.rejects(api.fetch("/v1/broken"), /closed before the response was complete/);
@@ -166,6 +166,7 @@ Deno.test("a download is redacted, whole or absent, and stays in the write roots
     for (const download_path of ["../outside/a", "link/a", join(world.outside, "a")]) {
       await assert.rejects(api.fetch("/v1", { download_path }), { code: "denied" });
     }
+    await assert.rejects(api.fetch("/v1", { download_path: "." }), /not a regular file/);
     assert.deepEqual(api.requests, []);
     const { download_path } = await api.fetch("/v1/binary", { download_path: "out/a.bin" });
     assert.equal(readFileSync(download_path, "latin1"), "\0\xff\xfe[redacted]");

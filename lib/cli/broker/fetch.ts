@@ -12,7 +12,13 @@ import { secretsOf } from "../../broker/secrets.ts";
 import { HTTP_METHODS } from "../../config/broker_schema.ts";
 import type { Config } from "../../config/schema.ts";
 import type { Policy } from "../../sandbox/policy.ts";
-import { fetchUrl, statusFailure, type UrlFetchInput, type UrlFetchResult } from "../../tools/url_fetch.ts";
+import {
+  type Fetched,
+  fetchUrl,
+  statusFailure,
+  type UrlFetchInput,
+  type UrlFetchResult,
+} from "../../tools/url_fetch.ts";
 import { interruption } from "../interruption.ts";
 import { note, print, printable, printJson } from "../output.ts";
 
@@ -35,7 +41,8 @@ export async function runFetch(url: string, flags: FetchFlags, config: Config): 
   try {
     const fetched = await fetchAsAsked(url, flags, config);
     result = fetched.result;
-    if (!flags.json) show(result, fetched.content, flags);
+    if (!flags.json) await show(fetched, flags);
+    else if (!result.download_path) result.body = await fetched.readText();
     const failure = statusFailure(result);
     if (failure) throw failure;
     if (result.truncated) {
@@ -49,7 +56,7 @@ export async function runFetch(url: string, flags: FetchFlags, config: Config): 
   }
 }
 
-async function fetchAsAsked(url: string, flags: FetchFlags, config: Config): ReturnType<typeof fetchUrl> {
+async function fetchAsAsked(url: string, flags: FetchFlags, config: Config): Promise<Fetched> {
   const grant = grantProfiles(config, { requested: flags.authProfile === undefined ? [] : [flags.authProfile] });
   const file = flags.output === undefined ? undefined : realPath(resolveUserPath(flags.output));
   const input: UrlFetchInput = {
@@ -106,14 +113,14 @@ async function readData(path: string): Promise<string | Uint8Array> {
 }
 
 /** A pipe gets the bytes as they came, and a terminal gets text that it cannot mistake for commands. */
-function show(
-  { body, bytes, content_type, download_path }: UrlFetchResult,
-  content: Uint8Array,
-  flags: FetchFlags,
-): void {
-  if (download_path) return note(`Saved ${bytes} bytes to ${printable(download_path)}`);
-  const converted = body !== undefined && isHtml(content_type) && !flags.raw;
-  if (!process.stdout.isTTY) return print(converted ? `${body}\n` : content);
-  if (body === undefined) throw new Failure("not_text", "The body is not text: save it with --output, or pipe it");
-  if (body) print(printable(body.endsWith("\n") ? body : `${body}\n`));
+async function show({ result, content, readText }: Fetched, { raw }: FetchFlags): Promise<void> {
+  if (result.download_path) return note(`Saved ${result.bytes} bytes to ${printable(result.download_path)}`);
+  const { isTTY } = process.stdout;
+  const text = isTTY || (isHtml(result.content_type) && !raw) ? await readText() : undefined;
+  if (text === undefined) {
+    if (isTTY) throw new Failure("not_text", "The body is not text: save it with --output, or pipe it");
+    return print(content);
+  }
+  const lines = text === "" || text.endsWith("\n") ? text : `${text}\n`;
+  print(isTTY ? printable(lines) : lines);
 }
