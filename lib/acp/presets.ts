@@ -1,3 +1,5 @@
+import type { StateFolder } from "../sandbox/agent_state.ts";
+
 /** What it takes to run one well-known agent. Data only. */
 export interface Preset {
   name: string;
@@ -13,7 +15,35 @@ export interface Preset {
   variables: string[];
   /** How a person signs in. */
   login: string;
+  /** The folders that it keeps its state in. Each run gets a private copy, with the user's login and settings. */
+  state?: StateFolder[];
+  /** What else it reads in HOME, and the variables that name a file for it to read. */
+  reads?: string[];
+  pathVariables?: string[];
+  /** Variables by which it finds a temporary folder, where TMPDIR is not enough. */
+  tempVariables?: string[];
+  /** Variables that get a random value, to guard a server that it opens on loopback. */
+  passwordVariables?: string[];
+  /** Session options that turn its own sandbox off, for where that cannot nest in ours. */
+  withoutOwnSandbox?: Record<string, unknown>;
+  /** For an agent that takes MCP servers only in a folder that it trusts. */
+  trust?: {
+    env: Record<string, string>;
+    /** What trust makes it load from the checkout. These are hidden from it. */
+    loads: string[];
+    /** JSON to lay over its settings, by their path in `state`. */
+    settings: Record<string, Record<string, unknown>>;
+  };
 }
+
+const within = (folder: string, ...names: string[]): string[] => names.map((name) => `${folder}/${name}`);
+
+/** Model providers' own keys. General credentials, such as GITHUB_TOKEN or AWS's, need `inherit_env`. */
+const PROVIDER_KEYS = [
+  ...["ANTHROPIC", "OPENAI", "GEMINI", "GOOGLE_GENERATIVE_AI", "OPENROUTER", "AI_GATEWAY", "AZURE", "CEREBRAS"],
+  ...["DEEPINFRA", "DEEPSEEK", "FIREWORKS", "GROQ", "MINIMAX", "MISTRAL", "MOONSHOT", "OLLAMA", "TOGETHER", "XAI"],
+  ...["ZHIPU", "DASHSCOPE", "COHERE", "NVIDIA", "BASETEN", "NEBIUS", "VENICE"],
+].map((provider) => `${provider}_API_KEY`);
 
 export const PRESETS: Preset[] = [
   {
@@ -25,6 +55,25 @@ export const PRESETS: Preset[] = [
     npm: { name: "@agentclientprotocol/claude-agent-acp", version: "0.117.1" },
     variables: ["ANTHROPIC_*", "CLAUDE_*", "DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING", "DISABLE_AUTOUPDATER"],
     login: "set ANTHROPIC_API_KEY, or run `claude` and sign in",
+    state: [{
+      variable: "CLAUDE_CONFIG_DIR",
+      usual: "~/.claude",
+      logins: [".credentials.json"],
+      settings: [
+        "settings.json",
+        "CLAUDE.md",
+        "agents",
+        "commands",
+        "hooks",
+        "output-styles",
+        "plugins",
+        "rules",
+        "skills",
+      ],
+      beside: { name: ".claude.json", without: "projects" },
+    }],
+    pathVariables: ["CLAUDE_CODE_EXECUTABLE"],
+    tempVariables: ["CLAUDE_CODE_TMPDIR"],
   },
   {
     name: "codex",
@@ -35,6 +84,24 @@ export const PRESETS: Preset[] = [
     npm: { name: "@agentclientprotocol/codex-acp", version: "2.14.1" },
     variables: ["OPENAI_*", "CODEX_*"],
     login: "set OPENAI_API_KEY, or run `codex login`",
+    state: [{
+      variable: "CODEX_HOME",
+      usual: "~/.codex",
+      logins: ["auth.json"],
+      settings: [
+        "config.toml",
+        "AGENTS.md",
+        "AGENTS.override.md",
+        "hooks.json",
+        "agents",
+        "prompts",
+        "rules",
+        "skills",
+      ],
+    }],
+    reads: ["~/.agents/skills"],
+    pathVariables: ["CODEX_PATH", "CODEX_CA_CERTIFICATE"],
+    withoutOwnSandbox: { mode: "agent-full-access" },
   },
   {
     name: "gemini",
@@ -44,6 +111,22 @@ export const PRESETS: Preset[] = [
     npm: { name: "@google/gemini-cli", version: "0.72.0" },
     variables: ["GEMINI_*", "GOOGLE_*"],
     login: "set GEMINI_API_KEY, or run `gemini` and sign in",
+    state: [{
+      variable: "GEMINI_CLI_HOME",
+      usual: "~",
+      logins: [".gemini/oauth_creds.json"],
+      settings: [
+        ...within(".gemini", "settings.json", ".env", "GEMINI.md", "trustedFolders.json", "google_accounts.json"),
+        ...within(".gemini", "gemini-credentials.json", "agents", "commands", "extensions", "policies", "skills"),
+        ".agents/skills",
+      ],
+    }],
+    pathVariables: ["GOOGLE_APPLICATION_CREDENTIALS", "GEMINI_SYSTEM_MD"],
+    trust: {
+      env: { GEMINI_CLI_TRUST_WORKSPACE: "true" },
+      loads: within(".gemini", "settings.json", ".env", "agents", "extensions", "policies"),
+      settings: { ".gemini/settings.json": { advanced: { ignoreLocalEnv: true } } },
+    },
   },
   {
     name: "opencode",
@@ -51,8 +134,24 @@ export const PRESETS: Preset[] = [
     command: "opencode",
     args: ["acp"],
     npm: { name: "opencode-ai", version: "1.19.5" },
-    variables: ["OPENCODE_*"],
+    variables: ["OPENCODE_*", ...PROVIDER_KEYS, "AZURE_RESOURCE_NAME", "AWS_BEARER_TOKEN_BEDROCK", "AWS_REGION"],
     login: "run `opencode auth login`",
+    state: [
+      { variable: "XDG_DATA_HOME", usual: "~/.local/share", logins: ["opencode/auth.json"] },
+      { variable: "XDG_STATE_HOME", usual: "~/.local/state", settings: ["opencode/model.json"] },
+      {
+        variable: "XDG_CONFIG_HOME",
+        usual: "~/.config",
+        settings: [
+          ...within("opencode", "opencode.json", "opencode.jsonc", "config.json", "AGENTS.md", "package.json"),
+          ...["agent", "command", "plugin", "skill", "tool"].flatMap((name) => within("opencode", name, `${name}s`)),
+          ...within("git", "config", "ignore", "attributes"),
+        ],
+      },
+    ],
+    reads: ["~/.agents/skills", "~/.claude/skills", "~/.claude/CLAUDE.md"],
+    pathVariables: ["OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR"],
+    passwordVariables: ["OPENCODE_SERVER_PASSWORD"],
   },
   {
     name: "cursor",

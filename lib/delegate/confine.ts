@@ -1,4 +1,13 @@
+import { basename, isAbsolute, join } from "node:path";
+import process from "node:process";
+import { type Preset, PRESETS } from "../acp/presets.ts";
+import { Failure, quote } from "../base/errors.ts";
+import { realPath, resolveUserPath } from "../base/paths.ts";
 import type { Config } from "../config/schema.ts";
+import { furnishState, settingsOf } from "../sandbox/agent_state.ts";
+import { inheritedVariables } from "../sandbox/environment.ts";
+import { locateCommand } from "../sandbox/installation.ts";
+import { ancestorsOf, isInsideAny, statOf } from "../sandbox/links.ts";
 import type { Program } from "../sandbox/process.ts";
 import { openSandbox, type Sandbox, type SandboxRequest } from "../sandbox/sandbox.ts";
 import type { AgentProfile } from "./profile.ts";
@@ -8,6 +17,8 @@ export interface ConfineOptions extends Pick<SandboxRequest, "protectedPaths" | 
   extraReadPaths?: string[];
   /** Where the agent's own record of the conversation must outlive the run, for a saved session. */
   keepStateIn?: string;
+  /** Whether the session gets MCP servers beyond the profile's. An agent may take them only in a folder it trusts. */
+  passesMcpServers?: boolean;
   signal?: AbortSignal;
   /** Told of slow steps, such as installing the agent. */
   onNotice?: (message: string) => void;
@@ -27,11 +38,76 @@ export async function confineAgent(
   config: Config,
   options: ConfineOptions = {},
 ): Promise<ConfinedAgent> {
+  const { preset, cwd } = profile;
+  const inheritEnv = [...preset?.variables ?? [], ...profile.inheritEnv];
+  const given = { ...inheritedVariables(inheritEnv), ...profile.env };
+  const trust = options.passesMcpServers || profile.mcpServers.length ? preset?.trust : undefined;
+  const program = await resolveProgram(profile, config, options);
+  if (!locateCommand(program.command, cwd, given)) {
+    throw new Failure(
+      "start_failed",
+      `Cannot start agent ${quote(profile.name)}: command ${quote(program.command)} not found`,
+    );
+  }
+  const servers = profile.mcpServers.flatMap(({ command, args }) => command ? [{ command, args }] : []);
+  const distrusted = trust ? checkoutSettings(profile, trust.loads) : [];
+  const unconfined = profile.sandbox === "off";
+  const state = unconfined && !trust ? undefined : preset?.state;
+  const everyState = PRESETS.flatMap((preset) => preset.state ?? []);
   const sandbox = await openSandbox({
-    ...profile,
     config,
     backend: profile.sandbox,
+    cwd,
     readRoots: [...profile.readRoots, ...options.extraReadPaths ?? []],
+    writeRoots: profile.writeRoots,
+    statePaths: profile.statePaths,
+    denyPaths: [...profile.denyPaths, ...distrusted],
+    protectedPaths: [...options.protectedPaths ?? [], ...settingsOf(everyState, { ...process.env, ...profile.env })],
+    programs: [program, ...servers],
+    readPaths: readPathsOf(preset, given),
+    inheritEnv,
+    env: { ...randomPasswords(preset), ...trust?.env, ...profile.env },
+    tempVariables: preset?.tempVariables,
+    isSecret: options.isSecret,
+    furnish: state && ((folder) => {
+      const home = options.keepStateIn ? realPath(options.keepStateIn) : join(folder, "state");
+      return furnishState(state, { env: { ...process.env, ...profile.env }, home, overrides: trust?.settings });
+    }),
+  }).catch((error) => {
+    throw distrusted.some((path) => String(error).includes(quote(path))) ? cannotDistrust(profile, distrusted) : error;
   });
-  return { sandbox, program: { command: profile.command, args: profile.args }, sessionOptions: {} };
+  const needsOptions = preset?.withoutOwnSandbox && !await sandbox.allowsNesting();
+  return { sandbox, program, sessionOptions: needsOptions ? preset.withoutOwnSandbox! : {} };
+}
+
+async function resolveProgram(profile: AgentProfile, config: Config, options: ConfineOptions): Promise<Program> {
+  const { command, args, env } = profile;
+  if (basename(command) !== "npx") return { command, args };
+  const { resolveNpx } = await import("../sandbox/npx.ts");
+  const untrusted = [...profile.writeRoots, join(profile.cwd, "node_modules")];
+  return resolveNpx(args, { ...options, cacheFolder: config.file_cache_dir, untrusted, env });
+}
+
+/** What the agent would load from the checkout once it trusts it, and so must not see. */
+function checkoutSettings(profile: AgentProfile, names: string[]): string[] {
+  const roots = [...profile.readRoots, ...profile.writeRoots];
+  const found = [profile.cwd, ...ancestorsOf(profile.cwd).filter((folder) => isInsideAny(folder, roots))]
+    .flatMap((folder) => names.map((name) => join(folder, name))).filter(statOf).map(realPath);
+  if (found.length && profile.sandbox === "off") throw cannotDistrust(profile, found);
+  return found;
+}
+
+function cannotDistrust({ name }: AgentProfile, paths: string[]): Failure {
+  const why = `it would then run what ${quote(paths[0])} says, and this sandbox cannot hide that`;
+  const fix = "use bubblewrap, or move it away";
+  return new Failure("sandbox_unavailable", `Cannot pass MCP servers to agent ${quote(name)}: ${why}; ${fix}`);
+}
+
+function readPathsOf(preset: Preset | undefined, env: Record<string, string>): string[] {
+  const named = preset?.pathVariables?.flatMap((name) => env[name] ?? []).filter(isAbsolute) ?? [];
+  return [...named, ...preset?.reads?.map((path) => resolveUserPath(path)) ?? []];
+}
+
+function randomPasswords(preset: Preset | undefined): Record<string, string> {
+  return Object.fromEntries(preset?.passwordVariables?.map((name) => [name, crypto.randomUUID()]) ?? []);
 }

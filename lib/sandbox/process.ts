@@ -1,10 +1,12 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { accessSync, constants, statSync } from "node:fs";
+import { constants as os } from "node:os";
 import { delimiter, isAbsolute, join } from "node:path";
 import process from "node:process";
-import type { Readable, Writable } from "node:stream";
+import type { Duplex, Readable, Writable } from "node:stream";
 import { hasCode } from "../base/errors.ts";
+import { isInsideAny, trace } from "./links.ts";
 
 export interface Program {
   command: string;
@@ -23,33 +25,71 @@ export interface Child {
   stdin: Writable;
   stdout: Readable;
   stderr: Readable;
-  /** Resolves when the program itself has ended. Its output may still be in the pipes. */
+  /** Resolves when the program has ended, which ends all that it started. Its output may still be in the pipes. */
   exited: Promise<Exit>;
   kill(signal: "SIGTERM" | "SIGKILL"): void;
 }
 
 /** Starts a program unconfined, in a session of its own, with exactly `env`. Rejects if it cannot be started. */
-export async function startProcess({ command, args, cwd, env = {} }: Program): Promise<Child> {
-  const child = spawn(command, args, { cwd, env, detached: true });
+export function startProcess(program: Program): Promise<Child> {
+  return startWithChannels(program, 0);
+}
+
+/** As `startProcess`, with `count` more descriptors, from 3 up, that go both ways. */
+export async function startWithChannels(
+  { command, args, cwd, env = {} }: Program,
+  count: number,
+): Promise<Child & { channels: Duplex[] }> {
+  const child = spawn(command, args, { cwd, env, detached: true, stdio: Array<"pipe">(3 + count).fill("pipe") });
+  let ended = false;
   const exited = new Promise<Exit>((resolve) =>
-    child.once("exit", (exitCode, signal) => resolve({ exitCode, signal }))
+    child.once("exit", (exitCode, signal) => {
+      // The last moment at which the group's id is sure to be ours.
+      killGroup(child.pid!, "SIGKILL");
+      ended = true;
+      resolve({ exitCode, signal });
+    })
   );
   await once(child, "spawn");
-  child.stdin.on("error", () => {/* A program may end without reading its input; `exited` tells how. */});
+  const channels = child.stdio.slice(3) as Duplex[];
+  for (const stream of [child.stdin!, ...channels]) {
+    stream.on("error", () => {/* A program may end without reading its input; `exited` tells how. */});
+  }
   return {
-    stdin: child.stdin,
-    stdout: child.stdout,
-    stderr: child.stderr,
+    stdin: child.stdin!,
+    stdout: child.stdout!,
+    stderr: child.stderr!,
+    channels,
     exited,
-    kill: (signal) => killGroup(child.pid!, signal),
+    kill: (signal) => ended || killGroup(child.pid!, signal),
   };
 }
 
-function killGroup(leader: number, signal: NodeJS.Signals): void {
+/** Waits for a program that takes no input, and gives all that it printed. */
+export async function outputOf(child: Child): Promise<Exit & { output: string }> {
+  child.stdin.end();
+  const [exit, ...texts] = await Promise.all([child.exited, textOf(child.stdout), textOf(child.stderr)]);
+  return { ...exit, output: texts.join("").trim() };
+}
+
+/** All that comes through a stream until it closes, for whatever reason. */
+export function textOf(stream: Readable): Promise<string> {
+  let text = "";
+  stream.setEncoding("utf8").on("data", (chunk) => text += chunk);
+  return new Promise((resolve) => stream.once("end", () => resolve(text)).once("close", () => resolve(text)));
+}
+
+export function signalName(number: number): string | undefined {
+  return Object.entries(os.signals).find(([, value]) => value === number)?.[0];
+}
+
+/** Whether there was such a group. */
+export function killGroup(leader: number, signal: NodeJS.Signals): boolean {
   try {
-    process.kill(-leader, signal);
+    return process.kill(-leader, signal);
   } catch (error) {
     if (!hasCode(error, "ESRCH", "EPERM")) throw error;
+    return false;
   }
 }
 
@@ -59,6 +99,15 @@ export function findCommand(name: string, searchPath = process.env.PATH ?? ""): 
     ? [name]
     : searchPath.split(delimiter).filter(isAbsolute).map((folder) => join(folder, name));
   return candidates.find(isExecutable);
+}
+
+/** Our PATH without the folders in `roots`, for a program that we run with our own rights. */
+export function searchPathOutside(roots: string[]): string {
+  const isOutside = (folder: string): boolean => {
+    const { real, links } = trace(folder);
+    return ![real, ...links.map((link) => link.path)].some((path) => isInsideAny(path, roots));
+  };
+  return (process.env.PATH ?? "").split(delimiter).filter(isAbsolute).filter(isOutside).join(delimiter);
 }
 
 function isExecutable(path: string): boolean {

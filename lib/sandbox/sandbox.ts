@@ -1,8 +1,20 @@
-import process from "node:process";
+import { mkdirSync, mkdtempSync, realpathSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Failure, messageOf, quote } from "../base/errors.ts";
 import type { SandboxChoice } from "../config/choices.ts";
 import type { Config } from "../config/schema.ts";
+import type { Backend, Enforcer } from "./backends/backend.ts";
+import { chooseBackend } from "./backends/choose.ts";
+import { confinedVariables, inheritedVariables } from "./environment.ts";
+import { locateCommand } from "./installation.ts";
+import { type Layout, layOut, placesAtRisk, type Survey, survey } from "./layout.ts";
+import { isInsideAny, statOf, trace } from "./links.ts";
 import type { Policy } from "./policy.ts";
 import { type Child, type Program, startProcess } from "./process.ts";
+import type { Watched } from "./protect/baseline.ts";
+import { openJournal } from "./protect/journal.ts";
+import { removeTree } from "./remove_tree.ts";
 
 export interface SandboxRequest {
   /** For what is always protected: our config, state and cache. */
@@ -15,11 +27,28 @@ export interface SandboxRequest {
   denyPaths?: string[];
   /** Places that run later with the user's rights, such as skills roots. They stay unchanged, even in a write root. */
   protectedPaths?: string[];
+  /** Writable beside the roots, and guarded as they are: an agent's own state. */
+  statePaths?: string[];
+  /** Writable folders of our own making, in which nothing needs guarding. */
+  privatePaths?: string[];
+  /** Programs whose installations are readable. */
+  programs?: Program[];
+  /** Readable by programs, though not through the callbacks. They may be links, or missing. */
+  readPaths?: string[];
+  /** Fills the run's own folder before anything starts, and gives what that adds to the request. */
+  furnish?: (folder: string) => Furnishing;
   env?: Record<string, string>;
+  /** Variables that name the private temporary folder, as TMPDIR does. */
+  tempVariables?: string[];
   /** Names of our own variables to pass on, beyond the basics. */
   inheritEnv?: string[];
   /** Accepts each variable that holds a secret. No child gets one, whatever else asks for it. */
   isSecret?: (name: string, value: string) => boolean;
+}
+
+export interface Furnishing extends Required<Pick<SandboxRequest, "privatePaths" | "readPaths" | "env">> {
+  /** Runs once every process has ended. */
+  close(): Denial[];
 }
 
 /** Something that an agent or model was refused, or that was undone. */
@@ -33,33 +62,148 @@ export interface Denial {
 export interface Sandbox {
   backend: Exclude<SandboxChoice, "auto">;
   policy: Policy;
+  /** All that the operating system lets its programs reach. Missing when the backend is `off`. */
+  layout?: Layout;
+  /** Whether a program in it can make a sandbox of its own. */
+  allowsNesting(): Promise<boolean>;
   /** `cwd` defaults to the policy's, and `env` adds to the sandbox's own. Rejects if the command is not found. */
   start(program: Program): Promise<Child>;
   /** Ends every process, and resolves to the changes to protected places that had to be undone. */
   close(): Promise<Denial[]>;
 }
 
+type Cleanup = () => Denial[] | void | Promise<Denial[] | void>;
+
+const UNCONFINED: Enforcer = { start: startProcess, allowsNesting: () => Promise.resolve(true) };
+
 /** Throws a `Failure` with the code `sandbox_unavailable` if the policy cannot be enforced here. */
-export function openSandbox(request: SandboxRequest): Promise<Sandbox> {
-  const { cwd, readRoots, writeRoots, denyPaths = [] } = request;
-  const children: Child[] = [];
-  const inherited = ["PATH", "HOME", "LANG", "HTTPS_PROXY", "NO_PROXY", ...request.inheritEnv ?? []];
-  const env = {
-    ...Object.fromEntries(inherited.flatMap((name) => process.env[name] ? [[name, process.env[name]]] : [])),
-    ...request.env,
+export async function openSandbox(request: SandboxRequest): Promise<Sandbox> {
+  const cleanups: Cleanup[] = [];
+  let closing: Promise<Denial[]> | undefined;
+  const close = (): Promise<Denial[]> => closing ??= cleanUp(cleanups);
+  try {
+    return { ...await assemble(request, cleanups), close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+async function assemble(asked: SandboxRequest, cleanups: Cleanup[]): Promise<Omit<Sandbox, "close">> {
+  const backend = asked.backend === "off" ? undefined : await chooseBackend(asked.backend, asked.writeRoots);
+  const folder = makeRunFolder();
+  cleanups.push(() => removeTree(folder));
+  const temp = join(folder, "tmp");
+  mkdirSync(temp);
+  for (const path of asked.statePaths ?? []) if (!statOf(path)) makeStatePath(path);
+  const furnished = asked.furnish?.(folder);
+  if (furnished) cleanups.push(furnished.close);
+  const request = {
+    ...asked,
+    privatePaths: [temp, ...asked.privatePaths ?? [], ...furnished?.privatePaths ?? []],
+    readPaths: [...asked.readPaths ?? [], ...furnished?.readPaths ?? []],
   };
-  return Promise.resolve({
-    backend: "off",
-    policy: { cwd, readRoots, writeRoots, denyPaths },
-    async start(program) {
-      const child = await startProcess({ ...program, cwd: program.cwd ?? cwd, env: { ...env, ...program.env } });
-      children.push(child);
-      return child;
-    },
-    async close() {
-      for (const child of children) child.kill("SIGKILL");
-      await Promise.all(children.map((child) => child.exited));
-      return [];
-    },
+  const env = {
+    ...backend && confinedVariables(temp),
+    ...inheritedVariables(request.inheritEnv),
+    ...Object.fromEntries(["TMPDIR", ...request.tempVariables ?? []].map((name) => [name, temp])),
+    ...request.env,
+    ...furnished?.env,
+  };
+  let found = survey(request);
+  let [layout, enforcer] = [undefined as Layout | undefined, UNCONFINED];
+  if (backend) {
+    const watchAgain = (): Watched => watch(found = survey(request), backend);
+    cleanups.push(await openJournal(found.policy.stateFolder!, folder, watch(found, backend), watchAgain));
+    layout = layOut(request, found, env, backend.code);
+    // What does not exist yet could be made by the agent, with what it likes in it.
+    for (const path of layout.sealed) if (!statOf(path)) mkdirSync(path, { recursive: true });
+    if (isInsideAny(folder, found.changeable) && backend.protectsInsideRoots) layout.sealed.push(folder);
+    enforcer = backend.enforce(layout, folder, temp);
+  }
+  const running = new Set<Promise<Child>>();
+  let isOpen = true;
+  cleanups.push(async () => {
+    isOpen = false;
+    await Promise.allSettled(
+      [...running].map((starting) => starting.then((child) => (child.kill("SIGKILL"), child.exited))),
+    );
   });
+  return {
+    backend: backend?.name ?? "off",
+    policy: { ...found.policy, inForce: true },
+    layout,
+    allowsNesting: enforcer.allowsNesting,
+    async start(program) {
+      if (!isOpen) throw new Failure("start_failed", `Cannot start ${quote(program.command)}: the run has ended`);
+      const starting = enforcer.start(prepare(program, request, env, layout));
+      running.add(starting);
+      starting.then((child) => child.exited).catch(() => {/* The caller gets it. */}).then(() =>
+        running.delete(starting)
+      );
+      return await starting;
+    },
+  };
+}
+
+function makeRunFolder(): string {
+  try {
+    return realpathSync(mkdtempSync(join(tmpdir(), "mistermorph-")));
+  } catch (cause) {
+    const why = `${messageOf(cause)}; set TMPDIR to a writable folder`;
+    throw new Failure("sandbox_unavailable", `Cannot make a private folder in ${quote(tmpdir())}: ${why}`, { cause });
+  }
+}
+
+/** Only what exists can be made writable. A name with an extension is taken for a file that the agent can do without. */
+function makeStatePath(path: string): void {
+  if (!/\.(json|toml|ya?ml)$/.test(path)) mkdirSync(path, { recursive: true, mode: 0o700 });
+}
+
+function watch(found: Survey, backend: Backend): Watched {
+  const places = placesAtRisk(found);
+  const mounted = places.filter((path) => backend.protectsInsideRoots && statOf(path)?.isSymbolicLink() === false);
+  return { cwd: found.policy.cwd, roots: found.changeable, repositories: found.repositories, places, mounted };
+}
+
+/** Checks here what a backend could only report as an exit code. */
+function prepare(
+  program: Program,
+  request: SandboxRequest,
+  base: Record<string, string>,
+  layout?: Layout,
+): Required<Program> {
+  const refuse = (why: string): Failure =>
+    new Failure("start_failed", `Cannot start ${quote(program.command)}: ${why}`);
+  const { args, cwd = request.cwd } = program;
+  const variables = Object.entries({ ...base, ...program.env }).filter(([name, value]) =>
+    !request.isSecret?.(name, value)
+  );
+  // A null character would end one of bubblewrap's options and begin another.
+  if ([program.command, cwd, ...args, ...variables.flat()].some((text) => text.includes("\0"))) {
+    throw refuse("its arguments or variables hold a null character");
+  }
+  const badName = variables.find(([name]) => !/^[^=]+$/.test(name));
+  if (badName) throw refuse(`${quote(badName[0])} is not a name for a variable`);
+  const env = Object.fromEntries(variables);
+  if (!trace(cwd).stats?.isDirectory()) throw refuse(`the folder ${quote(cwd)} does not exist`);
+  const command = locateCommand(program.command, cwd, env);
+  if (!command) throw refuse("command not found");
+  if (layout && !isInsideAny(trace(command).real, layout.readable)) {
+    throw refuse(`${quote(trace(command).real)} is outside the sandbox; add its folder to read_roots`);
+  }
+  return { command, args, cwd, env };
+}
+
+/** Runs every step, last first, even if one fails. */
+async function cleanUp(cleanups: Cleanup[]): Promise<Denial[]> {
+  const denials: Denial[] = [];
+  for (const cleanup of cleanups.toReversed()) {
+    try {
+      denials.push(...await cleanup() ?? []);
+    } catch (error) {
+      denials.push({ action: "clean up", target: "the sandbox", reason: messageOf(error) });
+    }
+  }
+  return denials;
 }

@@ -1,0 +1,75 @@
+import process from "node:process";
+
+/** A C function's argument: an integer, or memory that is passed by address. */
+export type Word = number | bigint | ArrayBufferView;
+
+export interface Libc<Name extends string> {
+  /** Calls a function that returns an `int`. A failure gives the negated `errno`. */
+  call(name: Name, ...args: Word[]): number;
+  addressOf(memory: ArrayBufferView): bigint;
+}
+
+type Functions = Record<string, (...args: bigint[]) => number | bigint>;
+
+interface Foreign {
+  functions: Functions;
+  addressOf(memory: ArrayBufferView): bigint;
+  intAt(address: bigint): number;
+}
+
+interface BunFfi {
+  dlopen(library: string, symbols: unknown): { symbols: Functions };
+  ptr(memory: ArrayBufferView): number;
+  read: { i32(address: number): number };
+}
+
+const [LIBRARY, ERRNO] = process.platform === "darwin"
+  ? ["libSystem.B.dylib", "__error"]
+  : ["libc.so.6", "__errno_location"];
+/** Every function is declared with this many integers. One that takes fewer ignores the rest. */
+const ARITY = 7;
+
+/** Binds the named functions of the C library. On Deno this needs `--allow-ffi`. */
+export function openLibc<Name extends string>(...names: Name[]): Libc<Name> {
+  const { functions, addressOf, intAt } = (process.versions.bun ? openOnBun : openOnDeno)([...names, ERRNO]);
+  const zeros = Array<bigint>(ARITY).fill(0n);
+  const errno = BigInt(functions[ERRNO]!(...zeros));
+  return {
+    addressOf,
+    call(name, ...args) {
+      const words = args.map((arg) => typeof arg === "object" ? addressOf(arg) : BigInt(arg));
+      const result = Number(BigInt.asIntN(32, BigInt(functions[name]!(...words, ...zeros.slice(words.length)))));
+      return result === -1 ? -intAt(errno) : result;
+    },
+  };
+}
+
+/** Text as C expects it. */
+export function cString(text: string): Uint8Array {
+  return pinned(new TextEncoder().encode(`${text}\0`));
+}
+
+/** A small typed array lives on the heap, where it may move, until its buffer is asked for. */
+function pinned<View extends ArrayBufferView>(memory: View): View {
+  void memory.buffer;
+  return memory;
+}
+
+function openOnBun(names: string[]): Foreign {
+  const ffi = (import.meta as unknown as { require(name: string): BunFfi }).require("bun:ffi");
+  const signature = { args: Array(ARITY).fill("i64"), returns: "i64" };
+  return {
+    functions: ffi.dlopen(LIBRARY, Object.fromEntries(names.map((name) => [name, signature]))).symbols,
+    addressOf: (memory) => BigInt(ffi.ptr(pinned(memory))),
+    intAt: (address) => ffi.read.i32(Number(address)),
+  };
+}
+
+function openOnDeno(names: string[]): Foreign {
+  const signature = { parameters: Array<"i64">(ARITY).fill("i64"), result: "i64" } as const;
+  return {
+    functions: Deno.dlopen(LIBRARY, Object.fromEntries(names.map((name) => [name, signature]))).symbols,
+    addressOf: (memory) => Deno.UnsafePointer.value(Deno.UnsafePointer.of(pinned(memory) as Uint8Array<ArrayBuffer>)),
+    intAt: (address) => new Deno.UnsafePointerView(Deno.UnsafePointer.create(address)!).getInt32(),
+  };
+}

@@ -1,0 +1,76 @@
+// The file system that bubblewrap builds: empty, but for what the layout names.
+import { isInside } from "../../base/paths.ts";
+import type { Layout } from "../layout.ts";
+import { deepestRoot, foldersBetween, statOf, trace } from "../links.ts";
+
+type Kind = "read" | "write" | "freeze" | "hide";
+
+/** Stand-ins that the run's own folder holds. */
+export interface StandIns {
+  temp: string;
+  /** An empty file that nobody may read. */
+  blank: string;
+}
+
+/** Worked out at each start, so that a path that has since become a link is never mounted. */
+export function mountArguments(layout: Layout, { temp, blank }: StandIns): string[] {
+  const mounts = effectiveMounts(layout);
+  const paths = [...mounts.keys()];
+  const isMounted = (path: string): boolean => ![undefined, "hide"].includes(mounts.get(deepestRoot(path, paths)!));
+  const links = new Map(layout.links.filter(({ path }) => !isMounted(path)).map(({ path, target }) => [path, target]));
+  const needed = [...paths, ...links.keys(), layout.cwd];
+  // The private folder is /tmp too. Folders of the real /tmp get a read-only frame, so no mount point is swappable.
+  const frames = isMounted("/tmp")
+    ? []
+    : [...new Set(needed.flatMap((path) => path.match(/^\/tmp\/[^/]+(?=\/)/) ?? []))]
+      .filter((frame) => !mounts.has(frame));
+  const masks = paths.filter((path) => mounts.get(path) === "hide" && statOf(path)?.isDirectory());
+  const mount = (path: string): string[] => {
+    if (mounts.get(path) !== "hide") return [mounts.get(path) === "write" ? "--bind" : "--ro-bind", path, path];
+    if (!masks.includes(path)) return ["--ro-bind", blank, path];
+    // Unreadable, not empty: git would take an empty folder for deleted files.
+    return [
+      "--perms",
+      needed.some((other) => other !== path && isInside(other, path)) ? "0111" : "0000",
+      "--tmpfs",
+      path,
+    ];
+  };
+  return [
+    ...mounts.has("/") ? mount("/") : [],
+    ...["--proc", "/proc", "--dev", "/dev", "--ro-bind-try", "/sys", "/sys"],
+    ...isMounted("/tmp") ? [] : ["--bind", temp, "/tmp"],
+    ...frames.flatMap((frame) => ["--tmpfs", frame]),
+    ...paths.filter((path) => path !== "/").flatMap(mount),
+    ...[...links].filter(([path]) => !/^\/tmp\/[^/]+$/.test(path) || !statOf(temp + path.slice(4)))
+      .flatMap(([path, target]) => ["--symlink", target, path]),
+    ...isMounted(layout.cwd) ? [] : ["--dir", layout.cwd],
+    ...[...frames, ...masks, ...mounts.has("/") ? [] : ["/"]].flatMap((path) => ["--remount-ro", path]),
+  ];
+}
+
+/** The mounts that change something, outermost first. */
+function effectiveMounts(layout: Layout): Map<string, Kind> {
+  const wanted = new Map<string, Kind>();
+  const want = (kind: Kind, paths: string[]): void => paths.forEach((path) => wanted.set(path, kind));
+  want("read", layout.readable);
+  want("write", layout.writable);
+  want("freeze", [...layout.protected, ...layout.sealed]);
+  want("hide", [...layout.hidden, ...layout.sockets]);
+  const mounts = new Map<string, Kind>();
+  for (const [path, kind] of [...wanted].sort(([a], [b]) => a.length - b.length)) {
+    const above = deepestRoot(path, [...mounts.keys()]);
+    const around = above === undefined ? "hide" : mounts.get(above)!;
+    const changes = {
+      read: around === "hide",
+      write: around !== "write",
+      freeze: around === "write",
+      hide: around !== "hide",
+    };
+    if (!changes[kind] || !statOf(path) || trace(path).links.length) continue;
+    // A mount point cannot be renamed, but a folder above it could be, and then made anew.
+    if (around === "write") { for (const folder of foldersBetween(above!, path)) mounts.set(folder, "write"); }
+    mounts.set(path, kind);
+  }
+  return mounts;
+}

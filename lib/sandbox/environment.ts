@@ -1,0 +1,38 @@
+import { join } from "node:path";
+import process from "node:process";
+
+const BASICS = [
+  ...["PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "COLORTERM", "NO_COLOR", "CI", "TZ"],
+  ...["LANG", "LANGUAGE", "LC_*", "XDG_CONFIG_HOME"],
+  ...["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"].flatMap((name) => [name, name.toLowerCase()]),
+  ...["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"],
+  ...["JAVA_HOME", "GOROOT", "VIRTUAL_ENV", "CONDA_PREFIX", "NVM_DIR", "PYENV_VERSION", "RUSTUP_TOOLCHAIN"],
+];
+
+/** Variables that name certificates or a toolchain's home. What they name is readable. */
+export const PATH_VARIABLES = [
+  ...["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "DENO_CERT"],
+  ...["GIT_SSL_CAINFO", "GIT_CONFIG_GLOBAL"],
+];
+
+/** These move a toolchain from its usual folder. */
+const TOOLCHAIN_VARIABLES = ["CARGO_HOME", "RUSTUP_HOME", "PYENV_ROOT", "RBENV_ROOT", "VOLTA_HOME", "ASDF_DATA_DIR"];
+
+/** Our own variables that pass the allow-list. In `names`, a final `*` matches any ending. */
+export function inheritedVariables(names: string[] = []): Record<string, string> {
+  const allowed = [...BASICS, ...PATH_VARIABLES, ...TOOLCHAIN_VARIABLES, ...names];
+  const isAllowed = (name: string): boolean =>
+    allowed.some((pattern) => pattern.endsWith("*") ? name.startsWith(pattern.slice(0, -1)) : name === pattern);
+  return Object.fromEntries(Object.keys(process.env).filter(isAllowed).map((name) => [name, process.env[name]!]));
+}
+
+/** Points tools at the private temporary folder, since their usual caches in HOME are out of reach. */
+export function confinedVariables(temp: string): Record<string, string> {
+  const cache = join(temp, ".cache");
+  return {
+    XDG_CACHE_HOME: cache,
+    npm_config_cache: join(cache, "npm"),
+    // No signing key or key agent is in reach, and git would refuse to commit.
+    GIT_CONFIG_PARAMETERS: "'commit.gpgsign=false' 'tag.gpgsign=false'",
+  };
+}

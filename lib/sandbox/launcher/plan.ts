@@ -1,0 +1,21 @@
+/** The supervisor takes signals' numbers on this descriptor, a byte each, and answers with the wait status. */
+export const CONTROL_DESCRIPTOR = 3;
+/** The plan comes this way because a command line is visible to everyone, and a variable would act on the launcher. */
+export const PLAN_DESCRIPTOR = 4;
+
+export interface Grant {
+  path: string;
+  access: "list" | "read" | "device" | "write" | "connect";
+}
+
+/** A program, and how Landlock confines it. */
+export interface Plan {
+  path: string;
+  args: string[];
+  cwd: string;
+  env: Record<string, string>;
+  grants: Grant[];
+  version: number;
+  /** Lets root go on using files that another user owns, within the grants. */
+  overridesOwners: boolean;
+}

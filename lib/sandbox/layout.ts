@@ -1,0 +1,130 @@
+// Turns a request into the policy that the callbacks check and the layout that a backend enforces.
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { Failure, quote } from "../base/errors.ts";
+import { isInside } from "../base/paths.ts";
+import { installationOf } from "./installation.ts";
+import { entriesOf, isInsideAny, type Link, outermost, statOf, trace } from "./links.ts";
+import { type Policy, rootsFor, whyRefused } from "./policy.ts";
+import { findRepositories, gitFoldersOutside, gitPlaces, type Repositories } from "./protect/repositories.ts";
+import { commonReadPaths, serviceSockets, SYSTEM_FOLDERS, systemSecrets } from "./readable.ts";
+import type { SandboxRequest } from "./sandbox.ts";
+
+/** All that a confined program can reach. The paths are real. Where two lists overlap, the deeper path decides. */
+export interface Layout {
+  cwd: string;
+  /** The roots, state paths and other folders that were asked for by name. */
+  roots: string[];
+  readable: string[];
+  writable: string[];
+  hidden: string[];
+  sockets: string[];
+  /** Protected places in `writable`, whether or not they exist, and the links that lead to them. */
+  protected: string[];
+  /** Protected too, but never to be changed even for a moment: our cache, and code that we run during the run. */
+  sealed: string[];
+  /** The links by which the readable paths are known. */
+  links: Link[];
+}
+
+export interface Survey {
+  policy: Policy;
+  repositories: Repositories;
+  /** Where a change outlives the run. */
+  changeable: string[];
+  /** Outside the roots, for a linked worktree. */
+  gitReadable: string[];
+  protectedLinks: string[];
+}
+
+const real = (path: string): string => trace(path).real;
+
+/** The policy alone, for `readConfined` and `writeConfined` where no program is started. */
+export function policyFor(request: SandboxRequest): Policy {
+  return survey(request).policy;
+}
+
+export function survey(request: SandboxRequest): Survey {
+  const { config, cwd, readRoots, writeRoots, statePaths = [] } = request;
+  const outside = writeRoots.map(gitFoldersOutside);
+  const changeable = [...writeRoots, ...statePaths, ...outside.flatMap(({ write }) => write).filter(statOf)];
+  const repositories = findRepositories(writeRoots, cwd);
+  const stateFolder = real(config.file_state_dir);
+  const places = [config.file, join(homedir(), ".morph/config.yaml"), ...request.protectedPaths ?? []]
+    .concat(gitPlaces(repositories)).map(trace);
+  // A hook or a skill is often a link to somewhere else in the project.
+  const linked = places.flatMap((place) => place.stats?.isDirectory() ? entriesOf(place.real) : [])
+    .filter((entry) => statOf(entry)?.isSymbolicLink()).map(trace);
+  const traces = [...places, ...linked];
+  const ways = [...traces, ...[config.file_state_dir, config.file_cache_dir].map(trace)];
+  return {
+    policy: {
+      cwd,
+      readRoots,
+      writeRoots,
+      denyPaths: [...request.denyPaths ?? [], config.file, join(stateFolder, "journal")].map(real),
+      scratchPaths: [...statePaths, ...request.privatePaths ?? []],
+      protectedPaths: [...new Set(traces.map((place) => place.real))],
+      stateFolder,
+      cacheFolder: real(config.file_cache_dir),
+    },
+    repositories,
+    changeable,
+    gitReadable: [...outside, ...readRoots.filter((root) => root === cwd).map(gitFoldersOutside)].flatMap(({ read }) =>
+      read
+    ),
+    protectedLinks: [
+      ...ways.flatMap(({ links }) => links.map(({ path }) => path)),
+      ...repositories.pointers.map(({ path }) => path),
+    ],
+  };
+}
+
+/** The protected places that the run could change. */
+export function placesAtRisk({ policy, changeable, protectedLinks }: Survey): string[] {
+  const isInOurFolders = (path: string): boolean =>
+    whyRefused({ ...policy, denyPaths: [] }, path, "read") === "it is hidden";
+  return outermost([...policy.protectedPaths!, ...protectedLinks].filter((path) => isInsideAny(path, changeable)))
+    .filter((path) => !isInOurFolders(path));
+}
+
+/** `ownCode` is what we run, unconfined, to start a program. */
+export function layOut(request: SandboxRequest, found: Survey, env: Record<string, string>, ownCode: string[]): Layout {
+  const { policy, changeable } = found;
+  for (const root of [...policy.writeRoots, ...request.statePaths ?? []]) {
+    const why = whyRefused(policy, root, "write");
+    if (why) {
+      throw new Failure("sandbox_unavailable", `Cannot make ${quote(root)} writable: ${why}; choose another root`);
+    }
+  }
+  const roots = rootsFor(policy, "read");
+  const writable = [...changeable, ...request.privatePaths ?? []];
+  const installations = (request.programs ?? []).map((program) => installationOf(program, policy.cwd, env));
+  const home = trace(homedir());
+  const needed = [...commonReadPaths(env), ...installations.flatMap(({ paths }) => paths), ...request.readPaths ?? []];
+  const traces = [...new Set(needed)].map(trace).filter(({ real, links, stats }) => {
+    if (!stats || SYSTEM_FOLDERS.includes(real)) return stats;
+    // A link in the project may be the checkout's or an agent's, so it must not choose what is readable.
+    const isSteered = links.some(({ path }) =>
+      isInsideAny(path, [...policy.cwd === "/" ? [] : [policy.cwd], ...changeable])
+    );
+    return !isSteered && ![home.real, policy.cwd, "/tmp"].some((folder) => isInside(folder, real));
+  });
+  const isShown = (path: string): boolean => !isInsideAny(path, policy.denyPaths);
+  const readable = [...roots, ...found.gitReadable, ...traces.map(({ real }) => real)].filter(isShown);
+  const withheld = [...systemSecrets(), ...installations.flatMap(({ withheld }) => withheld), home.real]
+    .filter((path) => path !== "/" && !isInsideAny(path, roots) && !statOf(path)?.isSymbolicLink());
+  const hidden = [...policy.denyPaths, policy.stateFolder!, ...withheld];
+  return {
+    cwd: policy.cwd,
+    roots,
+    readable: [...new Set(readable)].filter((path) => !hidden.includes(path)),
+    writable: writable.filter(isShown),
+    hidden: hidden.filter((path) => isInsideAny(path, readable)),
+    sockets: serviceSockets().map(real).filter((path) => isInsideAny(path, readable) && statOf(path)),
+    protected: placesAtRisk(found),
+    sealed: [policy.cacheFolder!, ...ownCode.map(real)]
+      .filter((path) => isInsideAny(path, changeable)),
+    links: [home, ...traces].flatMap(({ links }) => links),
+  };
+}

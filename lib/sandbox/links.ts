@@ -1,0 +1,84 @@
+import { lstatSync, readdirSync, readlinkSync, type Stats } from "node:fs";
+import { dirname, join } from "node:path";
+import { hasCode } from "../base/errors.ts";
+import { isInside } from "../base/paths.ts";
+
+const MAX_LINKS = 40;
+const UNREACHABLE = ["ENOENT", "ENOTDIR", "EACCES", "ELOOP", "ENAMETOOLONG"];
+
+export interface Link {
+  path: string;
+  target: string;
+}
+
+/** Where a path leads, and each link that it passes on the way. */
+export interface Trace {
+  real: string;
+  links: Link[];
+  /** Missing if nothing is there. */
+  stats?: Stats;
+}
+
+/** The kernel's own folders. Deno refuses to look at them, and each backend provides them itself. */
+export function isKernelPath(path: string): boolean {
+  return /^\/(proc|sys|dev)(\/|$)/.test(path) && !path.startsWith("/dev/shm/");
+}
+
+export function trace(path: string): Trace {
+  const [pending, links] = [path.split("/").reverse(), [] as Link[]];
+  let real = "/";
+  for (let name; (name = pending.pop()) !== undefined;) {
+    if (name === "" || name === ".") continue;
+    const next = name === ".." ? dirname(real) : join(real, name);
+    if (links.length < MAX_LINKS && statOf(next)?.isSymbolicLink()) {
+      const target = readlinkSync(next);
+      links.push({ path: next, target });
+      pending.push(...target.split("/").reverse());
+      if (target.startsWith("/")) real = "/";
+    } else real = next;
+  }
+  return { real, links, stats: statOf(real) };
+}
+
+/** What is at `path` itself, if we can reach it. */
+export function statOf(path: string): Stats | undefined {
+  return isKernelPath(path) ? undefined : ifReachable(() => lstatSync(path, { throwIfNoEntry: false }));
+}
+
+/** The paths of a folder's entries: none if it is not a folder that we can read. */
+export function entriesOf(folder: string): string[] {
+  return (ifReachable(() => readdirSync(folder)) ?? []).map((name) => join(folder, name));
+}
+
+export function ifReachable<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch (error) {
+    if (hasCode(error, ...UNREACHABLE)) return undefined;
+    throw error;
+  }
+}
+
+export function isInsideAny(path: string, roots: string[]): boolean {
+  return roots.some((root) => isInside(path, root));
+}
+
+/** The longest of the roots that hold `path`. */
+export function deepestRoot(path: string, roots: string[]): string | undefined {
+  return roots.filter((root) => isInside(path, root)).sort((a, b) => b.length - a.length)[0];
+}
+
+/** The roots that lie in no other. */
+export function outermost(roots: string[]): string[] {
+  return [...new Set(roots)].filter((root, _, all) => !all.some((other) => other !== root && isInside(root, other)));
+}
+
+/** The folders above `path`, nearest first. */
+export function ancestorsOf(path: string): string[] {
+  return path === "/" ? [] : [dirname(path), ...ancestorsOf(dirname(path))];
+}
+
+/** The folders strictly between `root` and `path`, outermost first. */
+export function foldersBetween(root: string, path: string): string[] {
+  return ancestorsOf(path).filter((folder) => folder.length > root.length).reverse();
+}

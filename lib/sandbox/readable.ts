@@ -1,0 +1,86 @@
+// What every confined program may read beside its roots: the system, the toolchains on PATH, and git's config.
+import { homedir } from "node:os";
+import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
+import process from "node:process";
+import { isInside } from "../base/paths.ts";
+import { PATH_VARIABLES } from "./environment.ts";
+import { entriesOf, isInsideAny } from "./links.ts";
+import { readSmallFile, userGitFiles } from "./protect/git_config.ts";
+
+export const SYSTEM_FOLDERS = process.platform === "darwin"
+  ? ["/usr", "/bin", "/sbin", "/opt", "/etc", "/System", "/Library", "/Applications", "/nix/store"]
+    .concat("/var/db/timezone", "/var/db/dyld", "/var/select", "/var/run/resolv.conf")
+  : ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/snap", "/nix/store", "/gnu/store"]
+    .concat("/run/current-system", "/home/linuxbrew/.linuxbrew", "/etc/resolv.conf", "/var/lib/ca-certificates");
+
+/** The parts of an installation prefix, such as a virtual environment, that its `bin` needs. */
+const PREFIX_PARTS = ["lib", "lib64", "libexec", "include", "share", "conf", "ssl", "pkg", "src", "pyvenv.cfg"];
+
+/** Version managers, by a folder that a PATH entry lies in. Only the listed parts are read: others hold credentials. */
+const MANAGERS: [folder: RegExp, parts: string[]][] = [
+  [/^.*\/\.?nvm(?=\/)/, ["versions", "alias", "nvm.sh", "nvm-exec"]],
+  [/^.*\/\.(py|rb|nod|go|j)env(?=\/)/, ["bin", "shims", "libexec", "versions", "plugins", "version", "pyenv.d"]],
+  [/^.*\/\.?cargo(?=\/bin$)/, ["registry", "git", "env"]],
+  [/^.*\/\.volta(?=\/)/, ["tools", "layout.v3", "layout.v4"]],
+  [/^.*\/\.asdf(?=\/)/, ["bin", "lib", "shims", "installs", "plugins", "../.tool-versions"]],
+  [/^.*\/share\/(mise|fnm|pnpm)(?=\/|$)/, ["installs", "shims", "node-versions", "aliases", "global"]],
+  [/^.*\/\.sdkman(?=\/)/, ["candidates"]],
+  [/^.*\/\.bun(?=\/bin$)/, ["install/global"]],
+  [/^.*\/\.local(?=\/bin$)/, ["lib", "pipx/venvs", "share/pipx/venvs", "share/uv/tools", "share/uv/python"]],
+];
+
+/** Secrets in the system's folders that only their modes protect, which is nothing to root. */
+export function systemSecrets(): string[] {
+  if (process.getuid?.() !== 0) return [];
+  const hostKeys = entriesOf("/etc/ssh").filter((path) => path.endsWith("_key"));
+  const files = ["shadow", "shadow-", "gshadow", "gshadow-", "ssl/private", "krb5.keytab", "wireguard", "kubernetes"];
+  return [...files.map((name) => `/etc/${name}`), ...hostKeys];
+}
+
+/** Sockets of services that act with the user's rights or more. They stay hidden where a root takes them in. */
+export function serviceSockets(): string[] {
+  const { SSH_AUTH_SOCK, DOCKER_HOST, DBUS_SESSION_BUS_ADDRESS, XDG_RUNTIME_DIR, TMUX } = process.env;
+  const named = [SSH_AUTH_SOCK, DOCKER_HOST, DBUS_SESSION_BUS_ADDRESS, TMUX]
+    .flatMap((address) => address?.match(/^(?:unix:\/\/|unix:path=)?(\/[^,;]+)/)?.[1] ?? []);
+  const runtime = ["docker.sock", "docker", "containerd", "podman", "dbus", "systemd/private"].map((name) =>
+    `/run/${name}`
+  );
+  const session = ["bus", "docker.sock", "podman", "gnupg", "keyring", "systemd"]
+    .map((name) => join(XDG_RUNTIME_DIR || `/run/user/${process.getuid?.()}`, name));
+  return [...named, ...runtime, ...session, "/tmp/.X11-unix", join(homedir(), ".docker/run")];
+}
+
+/** The paths need not exist. */
+export function commonReadPaths(env: Record<string, string>): string[] {
+  const folders = (env.PATH ?? "").split(delimiter).filter(isAbsolute).map((folder) => join(folder, "."));
+  return [
+    ...SYSTEM_FOLDERS,
+    ...folders.flatMap((folder) => toolchainAt(folder, env)),
+    ...PATH_VARIABLES.flatMap((name) => env[name]?.split(delimiter).filter(isAbsolute) ?? []),
+    ...userGitFiles(env),
+  ];
+}
+
+/** What the programs in `folder` need to run. */
+export function toolchainAt(folder: string, env: Record<string, string>): string[] {
+  if (isInsideAny(folder, SYSTEM_FOLDERS)) return [folder];
+  if (folder.endsWith("/node_modules/.bin")) return [dirname(folder)];
+  const managed = MANAGERS.flatMap(([pattern, parts]) => {
+    const home = folder.match(pattern)?.[0];
+    return home ? parts.map((part) => join(home, part)) : [];
+  });
+  const prefix = dirname(folder);
+  if (/^\.?cargo$/.test(basename(prefix))) managed.push(...rustPaths(prefix, env));
+  // HOME and ~/.local have a `bin` too, but what lies beside it is the user's own.
+  const isPrefix = basename(folder) === "bin" && !isInside(homedir(), prefix) && basename(prefix) !== ".local";
+  const parts = PREFIX_PARTS.filter((part) => part !== "src" || entriesOf(prefix).includes(join(prefix, "VERSION")));
+  return [folder, ...managed, ...isPrefix ? parts.map((part) => join(prefix, part)) : []];
+}
+
+function rustPaths(cargoHome: string, env: Record<string, string>): string[] {
+  const configs = ["config", "config.toml"].map((name) => join(cargoHome, name));
+  return [
+    env.RUSTUP_HOME ?? join(homedir(), ".rustup"),
+    ...configs.filter((file) => !/token/.test(readSmallFile(file))),
+  ];
+}
