@@ -20,6 +20,8 @@ export interface Preset {
   /** What else it reads in HOME, and the variables that name a file for it to read. */
   reads?: string[];
   pathVariables?: string[];
+  /** Variables that it needs to work in a sandbox. */
+  env?: Record<string, string>;
   /** Variables by which it finds a temporary folder, where TMPDIR is not enough. */
   tempVariables?: string[];
   /** Variables that get a random value, to guard a server that it opens on loopback. */
@@ -29,7 +31,7 @@ export interface Preset {
   /** For an agent that takes MCP servers only in a folder that it trusts. */
   trust?: {
     env: Record<string, string>;
-    /** What trust makes it load from the checkout. These are hidden from it. */
+    /** What trust makes it load from the checkout. The folder that holds any of them is hidden from it. */
     loads: string[];
     /** JSON to lay over its settings, by their path in `state`. */
     settings: Record<string, Record<string, unknown>>;
@@ -122,6 +124,8 @@ export const PRESETS: Preset[] = [
       ],
     }],
     pathVariables: ["GOOGLE_APPLICATION_CREDENTIALS", "GEMINI_SYSTEM_MD"],
+    // Its shell tool fails where it cannot open a pseudo-terminal, as under Landlock.
+    env: { GEMINI_PTY_INFO: "child_process" },
     trust: {
       env: { GEMINI_CLI_TRUST_WORKSPACE: "true" },
       loads: within(".gemini", "settings.json", ".env", "agents", "extensions", "policies"),

@@ -1,4 +1,4 @@
-import { basename, isAbsolute, join } from "node:path";
+import { basename, dirname, isAbsolute, join } from "node:path";
 import process from "node:process";
 import { type Preset, PRESETS } from "../acp/presets.ts";
 import { Failure, quote } from "../base/errors.ts";
@@ -66,7 +66,7 @@ export async function confineAgent(
     programs: [program, ...servers],
     readPaths: readPathsOf(preset, given),
     inheritEnv,
-    env: { ...randomPasswords(preset), ...trust?.env, ...profile.env },
+    env: { ...preset?.env, ...randomPasswords(preset), ...trust?.env, ...profile.env },
     tempVariables: preset?.tempVariables,
     isSecret: options.isSecret,
     furnish: state && ((folder) => {
@@ -92,14 +92,14 @@ async function resolveProgram(profile: AgentProfile, config: Config, options: Co
 function checkoutSettings(profile: AgentProfile, names: string[]): string[] {
   const roots = [...profile.readRoots, ...profile.writeRoots];
   const found = [profile.cwd, ...ancestorsOf(profile.cwd).filter((folder) => isInsideAny(folder, roots))]
-    .flatMap((folder) => names.map((name) => join(folder, name))).filter(statOf).map(realPath);
+    .flatMap((folder) => names.map((name) => join(folder, name))).filter(statOf).map(dirname).map(realPath);
   if (found.length && profile.sandbox === "off") throw cannotDistrust(profile, found);
   return found;
 }
 
 function cannotDistrust({ name }: AgentProfile, paths: string[]): Failure {
-  const why = `it would then run what ${quote(paths[0])} says, and this sandbox cannot hide that`;
-  const fix = "use bubblewrap, or move it away";
+  const why = `it would then load the settings in ${quote(paths[0])}, and this sandbox cannot hide them`;
+  const fix = "use bubblewrap, or move them away";
   return new Failure("sandbox_unavailable", `Cannot pass MCP servers to agent ${quote(name)}: ${why}; ${fix}`);
 }
 

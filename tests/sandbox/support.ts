@@ -1,0 +1,60 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import process from "node:process";
+import { listBackends } from "../../lib/sandbox/backends/choose.ts";
+import { cliTest, scriptedAgent } from "../support/cli.ts";
+
+export const IS_ROOT = process.getuid() === 0;
+export const BACKENDS = ["bubblewrap", "landlock"];
+export const WORKING = (await listBackends()).filter(({ problem }) => !problem).map(({ name }) => name);
+
+const NOBODY = "65534";
+
+/** Defines the test for each Linux backend. `body` gets `(world, backend)`. */
+export function backendTest(name, body, { runtimes = ["binary"], backends = BACKENDS, ignore = false } = {}) {
+  for (const backend of backends) {
+    const options = { runtimes, ignore: ignore || !WORKING.includes(backend) };
+    cliTest(`${name} [${backend}]`, (world) => body(world, backend), options);
+  }
+}
+
+/** Hands the world to an ordinary user, who runs the command from now on. */
+export function becomeOrdinaryUser(world) {
+  if (!IS_ROOT) return;
+  execFileSync("chown", ["-R", `${NOBODY}:${NOBODY}`, world.root]);
+  world.command = ["/usr/bin/setpriv", "--reuid", NOBODY, "--regid", NOBODY, "--clear-groups", ...world.command];
+}
+
+/** Runs a shell line outside any sandbox, as the user would. */
+export function shell(world, line, cwd = world.project) {
+  const env = { ...world.env, GIT_CONFIG_PARAMETERS: "'safe.directory=*' 'protocol.file.allow=always'" };
+  return execFileSync("/bin/sh", ["-ec", line], { cwd, env, encoding: "utf8", stdio: "pipe" });
+}
+
+export function makeRepository(world, cwd = world.project) {
+  world.write(
+    `${world.home}/.gitconfig`,
+    "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n",
+  );
+  shell(world, "git init -q; echo first > tracked; git add tracked; git commit -qm first", cwd);
+}
+
+/** Writes a config whose agent `scripted` takes these steps, and gives the arguments that run it. */
+export function scriptedRun(world, backend, steps, profile = {}) {
+  world.config({ acp: { agents: [{ ...scriptedAgent("steps", steps), ...profile }] } });
+  return ["acp", "spawn", "--agent", "scripted", "--sandbox", backend, "--json", "Go"];
+}
+
+/** Runs the steps to the end, and gives the envelope with their results. */
+export async function runSteps(world, backend, steps, { profile, flags = [], ...options } = {}) {
+  const { json } = await world.run([...scriptedRun(world, backend, steps, profile), ...flags], options);
+  assert.equal(json.status, "done", json.error);
+  assert.equal(json.sandbox, backend);
+  return { ...json, results: JSON.parse(json.output) };
+}
+
+/** The command lines, of processes that have not ended, that hold `marker`. */
+export function processesWith(marker) {
+  const lines = execFileSync("/bin/sh", ["-c", `for f in /proc/[0-9]*/cmdline; do tr '\\0' ' ' <$f; echo; done 2>&-`]);
+  return String(lines).split("\n").filter((line) => line.includes(marker));
+}
