@@ -74,7 +74,7 @@ interface Prepared {
 }
 
 async function prepareLocal(
-  { profile, config, skills, saved, isSecret }: Plan,
+  { profile, config, skills, grant, saved, isSecret }: Plan,
   { emit }: AgentHooks,
   signal: AbortSignal,
 ): Promise<Prepared> {
@@ -83,6 +83,7 @@ async function prepareLocal(
     protectedPaths: skills.roots,
     isSecret,
     keepStateIn: saved?.agentState,
+    passesMcpServers: grant.length > 0,
     signal,
     onNotice: (message) => emit({ type: "notice", message }),
   });

@@ -5,20 +5,11 @@ import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import process from "node:process";
 import { setTimeout as sleep } from "node:timers/promises";
+import { BINARY, BUN, DENO_DIR, REPO, RUNTIMES, SYSTEM_PATH } from "./tools.ts";
 
-export const REPO = resolve(import.meta.dirname, "../..");
-export const BINARY = process.env.MISTERMORPH_TEST_BINARY ?? join(REPO, "dist/bun/mistermorph");
-export const BUN = realpathSync(join(REPO, "node_modules/bun/bin/bun.exe"));
-export const SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin";
+export { BINARY, BUN, REPO, RUNTIMES, SYSTEM_PATH };
 
-// Shared, or every test would compile the sources again in its own home.
-const DENO_DIR = process.env.DENO_DIR ?? join(REPO, "dist/deno_cache");
 const RUN_LIMIT_MS = 120_000;
-
-export const RUNTIMES = {
-  binary: [BINARY],
-  deno: [Deno.execPath(), "run", "--quiet", "--no-prompt", "-P=cli", join(REPO, "main.ts")],
-};
 
 /** A profile for the scripted agent: `scriptedAgent("hello")`, or `scriptedAgent("steps", [{ say: "hi" }])`. */
 export function scriptedAgent(...args) {
