@@ -20,7 +20,7 @@ export function writeTextFile(policy: Policy, { path, content }: WriteTextFileRe
   writeConfined(policy, path, content);
 }
 
-function skipLines(text: string, from: number, count: number): number {
+export function skipLines(text: string, from: number, count: number): number {
   let offset = from;
   for (let left = count; left > 0 && offset < text.length; left--) {
     offset = text.indexOf("\n", offset) + 1 || text.length;

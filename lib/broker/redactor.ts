@@ -2,8 +2,8 @@ import { Buffer } from "node:buffer";
 import { isRecord } from "../base/records.ts";
 import { SecretSearch } from "./search.ts";
 
-const REDACTED = "[redacted]";
-const REDACTED_UTF16 = [...REDACTED].join("\0");
+export const REDACTED = "[redacted]";
+export const REDACTED_UTF16 = [...REDACTED].join("\0");
 const WINDOW_BYTES = 64 * 1024;
 
 /** Redacts one text that arrives in pieces. */

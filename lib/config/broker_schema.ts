@@ -73,6 +73,11 @@ export const brokerFields = {
   auth_profiles: z.record(z.string(), authProfile, "expected keys with values").default({}),
   guard: section({
     network: section({ url_fetch: guardedFetch.prefault({}) }, { open: true }).prefault({}),
+    // Safeguards of the Go program that we lack. Read only so that `run` and `mcp` can refuse to go on without them.
+    enabled: flag.default(true),
+    approvals: section({ enabled: flag.default(false) }, { open: true }).optional(),
+    redaction: section({ enabled: flag.default(true), patterns: z.array(z.unknown()).default([]) }, { open: true })
+      .optional(),
   }, { open: true }).prefault({}),
 };
 

@@ -1,23 +1,16 @@
 import * as z from "zod";
-import { KIB, MIB } from "../base/text.ts";
-import { count, duration, flag, secret, section } from "./fields.ts";
-
-const modelFields = { api_key: secret.optional() };
-
-const llm = section({
-  ...modelFields,
-  profiles: z.record(z.string(), section(modelFields, { open: true }), "expected keys with values").default({}),
-}, { open: true });
-
-const urlFetch = section({
-  enabled: flag.default(true),
-  timeout: duration.refine((ms) => ms > 0, "expected more than 0s").prefault("30s"),
-  max_bytes: count.refine((bytes) => bytes > 0, "expected 1 or more").default(512 * KIB),
-  max_bytes_download: count.refine((bytes) => bytes > 0, "expected 1 or more").default(100 * MIB),
-}, { open: true });
+import { count, section, text } from "./fields.ts";
+import { llmSchema } from "./llm_schema.ts";
+import { toolsSchema } from "./tools_schema.ts";
 
 /** The top-level keys of the parent loop and its tools. */
 export const loopFields = {
-  llm: llm.prefault({}),
-  tools: section({ url_fetch: urlFetch.prefault({}) }, { open: true }).prefault({}),
+  llm: llmSchema.prefault({}),
+  tools: toolsSchema.prefault({}),
+  max_steps: count.refine((steps) => steps > 0, "expected 1 or more").default(15),
+  max_token_budget: count.default(0),
+  tool_repeat_limit: count.default(3),
+  workspace_dir: text.optional(),
+  // The Go program's MCP client. Read only to say that its servers are not used.
+  mcp: section({ servers: z.array(z.unknown(), "expected a list").optional() }, { open: true }).optional(),
 };

@@ -1,0 +1,91 @@
+import type { AskPermission } from "../acp/permissions.ts";
+import { quote, UsageError } from "../base/errors.ts";
+import type { ModelConfig } from "../config/llm_schema.ts";
+import type { Config } from "../config/schema.ts";
+import type { Envelope } from "../delegate/envelope.ts";
+import { Transcript } from "../delegate/transcript.ts";
+import { Watchdog } from "../delegate/watchdog.ts";
+import { type EmitLoopEvent, innermost } from "./events.ts";
+import { instructionsFor } from "./instructions.ts";
+import { Loop, type LoopTask } from "./loop.ts";
+import { chooseModels, type Models } from "./model_routes.ts";
+import type { ModelSettings } from "./model_settings.ts";
+import { spawnDepth, withSpawn } from "./spawn.ts";
+import { type Rights, Toolbox } from "./toolbox.ts";
+import { refuseMissingSafeguards } from "./unsupported.ts";
+
+export interface RunRequest extends Rights {
+  task: string;
+  /** Over the config's `llm` keys. */
+  model: ModelConfig;
+  /** One of `llm.profiles`. */
+  profile?: string;
+}
+
+export interface RunOptions {
+  signal?: AbortSignal;
+  onEvent: EmitLoopEvent;
+  ask?: AskPermission;
+}
+
+/** `output` is the answer, or on failure all that the model said. `usage` and `denied` take in the sub-loops. */
+export interface RunResult extends Envelope {
+  steps: number;
+  /** A failed run keeps each `result` too, since no answer reports them. */
+  tool_calls: { name: string; title: string; status: string; result?: string }[];
+}
+
+/** The parent loop. A bad request or config throws before anything starts; after that no process is left. */
+export async function runAgent(config: Config, request: RunRequest, options: RunOptions): Promise<RunResult> {
+  refuseMissingSafeguards(config);
+  const models = chooseModels(config, request.model, request.profile);
+  const totals = new Transcript(() => {});
+  const emit: EmitLoopEvent = (event) => {
+    const inner = innermost(event);
+    if (inner.type === "denied") totals.add(inner);
+    options.onEvent(event);
+  };
+  const modelKeys = [...models.route, ...models.profiles.values()].flatMap(({ secrets }) => secrets);
+  const toolbox = await Toolbox.open(config, request, { emit, ask: options.ask, modelKeys });
+  const newLoop = (task: LoopTask, name: string): Loop =>
+    new Loop(task, {
+      name,
+      route: routeFor(task.model, models),
+      instructions: toolbox.redactor.text(instructionsFor(task.tools, request.workspace, toolbox.skills.catalogue)),
+      redactor: toolbox.redactor,
+      maxSteps: config.max_steps,
+      repeatLimit: config.tool_repeat_limit,
+      tokenLimit: config.max_token_budget,
+      runTotals: totals,
+    });
+  const tools = withSpawn({
+    tools: toolbox.forLoop(),
+    depth: spawnDepth(config),
+    models: [...models.profiles.keys()],
+    emit,
+    async runLoop(task) {
+      const envelope = await newLoop(task, "spawn").run();
+      task.emit({ type: "end", envelope });
+      return envelope;
+    },
+  });
+  const watchdog = new Watchdog(config.timeout, options.signal);
+  const loop = newLoop({ task: request.task, tools, signal: watchdog.signal, emit, notices: toolbox.notices }, "run");
+  const ended = await loop.run();
+  watchdog.stop();
+  const envelope = { ...ended, sandbox: await toolbox.close(), usage: totals.usage, denied: totals.denied };
+  emit({ type: "end", envelope });
+  const tool_calls = loop.outcomes.map(({ call: { name }, title, status, text }) => {
+    return { name, title, status, result: envelope.status === "failed" ? text : undefined };
+  });
+  return { ...envelope, steps: loop.steps, tool_calls };
+}
+
+/** A model may choose only among the models that the user set up. */
+function routeFor(name: string | undefined, { route, profiles }: Models): ModelSettings[] {
+  if (name === undefined || name === route[0]!.model) return [...route];
+  const chosen = profiles.get(name) ?? [...profiles.values()].find(({ model }) => model === name);
+  if (chosen) return [chosen];
+  const others = profiles.size ? `, or choose one of ${[...profiles.keys()].join(", ")}` : "";
+  throw new UsageError(`Cannot use the model ${quote(name)}: leave it out${others}`);
+}

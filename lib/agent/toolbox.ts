@@ -1,0 +1,176 @@
+// The rights of one run, fixed when it starts, and the tools that hold them.
+import { homedir } from "node:os";
+import type { AskPermission } from "../acp/permissions.ts";
+import { quote, UsageError } from "../base/errors.ts";
+import { isInside, realPath } from "../base/paths.ts";
+import { type Grant, grantProfiles } from "../broker/grants.ts";
+import type { Redactor } from "../broker/redactor.ts";
+import { type Secrets, secretsOf } from "../broker/secrets.ts";
+import type { SandboxChoice } from "../config/choices.ts";
+import type { Config } from "../config/schema.ts";
+import { existingFolder } from "../delegate/roots.ts";
+import type { WarmAgents } from "../delegate/warm_agents.ts";
+import { discoverSkills, type LoadedSkills, selectSkills, type SkillLibrary } from "../skills/load.ts";
+import { bashTool } from "../tools/bash.ts";
+import { readFileTool } from "../tools/read_file.ts";
+import { skillTools } from "../tools/skills.ts";
+import type { Tool } from "../tools/tool.ts";
+import { urlFetchTool } from "../tools/url_fetch.ts";
+import { Workspace } from "../tools/workspace.ts";
+import { writeFileTool } from "../tools/write_file.ts";
+import { acpSpawnTool, offeredAgents } from "./acp_spawn.ts";
+import type { EmitLoopEvent } from "./events.ts";
+
+/** What the user asks for. Nothing here is ever a model's to set. */
+export interface Rights {
+  /** The real path of the folder that the tools work in, if there is one. */
+  workspace?: string;
+  /** Whether the user chose it, so that a profile's relative `cwd` starts there too. */
+  movesAgents?: boolean;
+  readOnly?: boolean;
+  sandbox?: SandboxChoice;
+  /** Searched for `$skill`. */
+  task?: string;
+  skills?: string[];
+  skillsDirs?: string[];
+  skillsEnabled?: boolean;
+  authProfiles?: string[];
+}
+
+export interface ToolboxOptions {
+  emit: EmitLoopEvent;
+  ask?: AskPermission;
+  /** The parent model's keys, as values or `${VAR}`. */
+  modelKeys?: string[];
+}
+
+/** The real path of a workspace, or `undefined` for one that takes in HOME and was not spelled as an absolute path. */
+export function workspaceAt(path: string): string | undefined {
+  const real = existingFolder(path, "workspace");
+  return path.startsWith("/") || !isInside(realPath(homedir()), real) ? real : undefined;
+}
+
+export class Toolbox {
+  readonly skills: LoadedSkills;
+  readonly redactor: Redactor;
+  readonly #config: Config;
+  readonly #rights: Rights;
+  readonly #options: ToolboxOptions;
+  readonly #library: SkillLibrary;
+  readonly #secrets: Secrets;
+  readonly #grant: Grant;
+  readonly #workspace: Workspace;
+  #agents?: Promise<WarmAgents>;
+
+  /** Starts nothing. Throws a `UsageError` for a bad request, or a `Failure` for a profile that is not allowed. */
+  static async open(config: Config, rights: Rights, options: ToolboxOptions): Promise<Toolbox> {
+    return new Toolbox(config, rights, options, await discoverSkills(config, rights.skillsDirs, rights.skillsEnabled));
+  }
+
+  private constructor(config: Config, rights: Rights, options: ToolboxOptions, library: SkillLibrary) {
+    const { workspace, readOnly, authProfiles: requested = [] } = rights;
+    if (requested.length && !config.tools.url_fetch.enabled) {
+      throw new UsageError("Cannot use --auth-profile: tools.url_fetch.enabled is false in the config");
+    }
+    [this.#config, this.#rights, this.#options, this.#library] = [config, rights, options, library];
+    this.skills = selectSkills(library, { task: rights.task, named: rights.skills });
+    this.#grant = grantProfiles(config, { requested, declared: this.skills.skills.flatMap((s) => s.auth_profiles) });
+    this.#secrets = secretsOf(config, options.modelKeys);
+    this.redactor = this.#secrets.redactor;
+    const roots = workspace ? [workspace] : [];
+    this.#workspace = new Workspace({
+      config,
+      backend: rights.sandbox ?? config.sandbox,
+      cwd: workspace ?? "/",
+      readRoots: [...roots, ...this.skills.readPaths],
+      writeRoots: readOnly ? [] : roots,
+      protectedPaths: this.skills.roots,
+      isSecret: this.#secrets.isSecretFor(),
+    });
+  }
+
+  /** What the user should know before the run, already redacted. */
+  get notices(): string[] {
+    const { tools, mcp, file } = this.#config;
+    return this.redactor.json([
+      ...this.skills.warnings.map(({ path, message }) => `${path}: ${message}`),
+      tools.acp_spawn.enabled && !this.#offersAgents && `acp_spawn needs a profile under acp.agents in ${quote(file)}`,
+      mcp?.servers?.length && "mcp.servers is not used; give a server to an agent under acp.agents[].mcp_servers",
+    ].filter((notice) => typeof notice === "string"));
+  }
+
+  /** The enabled tools of the parent loop, except `spawn`, which is made of them. */
+  forLoop(): Tool[] {
+    const { read_file, write_file, bash } = this.#config.tools;
+    const { workspace: folder, readOnly } = this.#rights;
+    const [workspace, redactor] = [this.#workspace, this.redactor];
+    const limits = { timeoutMs: bash.timeout, maxOutputBytes: bash.max_output_bytes };
+    return [
+      ...read_file.enabled ? [readFileTool(workspace, { redactor, maxBytes: read_file.max_bytes })] : [],
+      ...write_file.enabled && folder && !readOnly
+        ? [writeFileTool(workspace, { redactor, maxBytes: write_file.max_bytes })]
+        : [],
+      ...bash.enabled && folder ? [bashTool(workspace, { redactor, ...limits })] : [],
+      ...this.#shared(),
+    ];
+  }
+
+  /** For an MCP host, which has a shell and file tools of its own. */
+  forHost(): Tool[] {
+    const reading = { redactor: this.redactor, maxBytes: this.#config.tools.read_file.max_bytes };
+    const { skills } = this.skills;
+    return [
+      ...this.#shared(),
+      ...this.#library.enabled ? skillTools(this.#library, skills, this.#workspace, reading) : [],
+    ];
+  }
+
+  /** Ends every agent and command. Resolves to the sandbox's backend, which is empty if no command ran. */
+  async close(): Promise<string> {
+    const [{ backend, undone }] = await Promise.all([this.#workspace.close(), (await this.#agents)?.close()]);
+    for (const denial of undone) this.#options.emit({ type: "denied", ...this.redactor.json(denial) });
+    return backend;
+  }
+
+  get #offersAgents(): boolean {
+    return this.#config.tools.acp_spawn.enabled && offeredAgents(this.#config).length > 0;
+  }
+
+  #shared(): Tool[] {
+    return [
+      ...this.#config.tools.url_fetch.enabled ? [this.#urlFetch()] : [],
+      ...this.#offersAgents ? [this.#acpSpawn()] : [],
+    ];
+  }
+
+  #urlFetch(): Tool {
+    const broker = { config: this.#config, grant: this.#grant, redactor: this.redactor, onEvent: this.#options.emit };
+    return {
+      ...urlFetchTool(broker),
+      call: async (input, context) => {
+        const isDownload = typeof input === "object" && input && "download_path" in input && this.#rights.workspace;
+        const policy = isDownload ? await this.#workspace.policy() : undefined;
+        return urlFetchTool({ ...broker, policy }).call(input, context);
+      },
+    };
+  }
+
+  #acpSpawn(): Tool {
+    const { workspace, movesAgents, readOnly, sandbox } = this.#rights;
+    const context = {
+      config: this.#config,
+      ask: this.#options.ask,
+      // The warnings about skills have been shown once already.
+      library: { ...this.#library, warnings: [] },
+      secrets: this.#secrets,
+      parent: { skills: this.skills.skills, authProfiles: [...this.#grant] },
+    };
+    return acpSpawnTool({
+      config: this.#config,
+      agents: () => this.#agents ??= import("../delegate/warm_agents.ts").then((warm) => new warm.WarmAgents(context)),
+      workspace: movesAgents ? workspace : undefined,
+      overrides: { readOnly, sandbox },
+      emit: this.#options.emit,
+    });
+  }
+}

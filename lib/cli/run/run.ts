@@ -1,0 +1,94 @@
+import process from "node:process";
+import { runAgent, type RunResult } from "../../agent/run.ts";
+import { messageOf, UsageError } from "../../base/errors.ts";
+import { SecretReference } from "../../config/fields.ts";
+import type { ModelConfig } from "../../config/llm_schema.ts";
+import type { Config } from "../../config/schema.ts";
+import { checkTask, MAX_TASK_LENGTH } from "../../delegate/conversation.ts";
+import { buildEnvelope } from "../../delegate/envelope.ts";
+import { terminalAsker } from "../acp/ask.ts";
+import { EventsFile } from "../events_file.ts";
+import { exitCodeOfErrorCode } from "../exit_codes.ts";
+import { interruption } from "../interruption.ts";
+import { complain, printJson } from "../output.ts";
+import { readStdin } from "../stdin.ts";
+import type { RunFlags } from "./commands.ts";
+import { rightsOf } from "./rights.ts";
+import { RunView } from "./view.ts";
+
+/** The Go program's flags for features that we lack. */
+const UNSUPPORTED: [keyof RunFlags, string, string][] = [
+  ["interactive", "--interactive", "for a conversation, use `mistermorph acp chat`"],
+  ["heartbeat", "--heartbeat", "pass the checks as the task"],
+  ["inspectPrompt", "--inspect-prompt", "--events FILE records a run"],
+  ["inspectRequest", "--inspect-request", "--events FILE records a run"],
+];
+
+/** `run`. Resolves to the exit code. Where JSON is printed, a bad config or request gets its object too. */
+export async function run(
+  task: string | undefined,
+  flags: RunFlags,
+  loadConfig: () => Promise<Config>,
+): Promise<number> {
+  const json = flags.json || !process.stdout.isTTY;
+  let signal: AbortSignal | undefined;
+  let events: EventsFile | undefined;
+  const start = async (): Promise<RunResult> => {
+    const unsupported = UNSUPPORTED.find(([key]) => flags[key]);
+    if (unsupported) throw new UsageError(`${unsupported[1]} is not supported: ${unsupported[2]}`);
+    const config = withLimits(await loadConfig(), flags);
+    const rights = rightsOf(flags, config);
+    const request = { ...rights, task: await taskOf(task, flags), model: modelOf(flags), profile: flags.profile };
+    if (flags.events) events = new EventsFile(flags.events);
+    signal = interruption();
+    const view = new RunView(json);
+    return runAgent(config, request, {
+      signal,
+      ask: terminalAsker(view.screen),
+      onEvent(event): void {
+        events?.write(event);
+        view.show(event);
+      },
+    });
+  };
+  const result = await start().catch((failure): RunResult => {
+    complain(messageOf(failure));
+    return { ...buildEnvelope({ failure }), steps: 0, tool_calls: [] };
+  });
+  if (json) printJson(result);
+  events?.close();
+  return exitCodeOfErrorCode(result.error_code, signal);
+}
+
+async function taskOf(argument: string | undefined, { task: flag }: RunFlags): Promise<string> {
+  if (argument && flag) throw new UsageError("The task is given twice: put it in quotes, with or without --task");
+  const given = argument || flag;
+  if (!given && process.stdin.isTTY) {
+    throw new UsageError('There is no task: try mistermorph run "Summarize README.md"');
+  }
+  const task = given && given !== "-" ? given : await readStdin(MAX_TASK_LENGTH);
+  checkTask(task);
+  return task;
+}
+
+/** In place, since a copy would read the values whose variables are unset. Delegated agents get the timeout too. */
+function withLimits(config: Config, { timeout, maxSteps, maxTokenBudget, toolRepeatLimit }: RunFlags): Config {
+  if (maxSteps === 0) throw new UsageError("Invalid --max-steps 0: expected 1 or more");
+  const limits = { timeout, max_steps: maxSteps, max_token_budget: maxTokenBudget, tool_repeat_limit: toolRepeatLimit };
+  for (const [key, value] of Object.entries(limits)) {
+    if (value !== undefined) Object.defineProperty(config, key, { value, enumerable: true });
+  }
+  return config;
+}
+
+function modelOf({ provider, model, endpoint, apiKey, llmRequestTimeout }: RunFlags): ModelConfig {
+  // The config's key is for the config's provider, but this variable goes with whichever is chosen.
+  const key = apiKey || (provider && process.env.MISTER_MORPH_LLM_API_KEY);
+  return {
+    provider: provider || undefined,
+    model: model || undefined,
+    endpoint: endpoint || undefined,
+    api_key: key ? new SecretReference(key) : undefined,
+    request_timeout: llmRequestTimeout,
+  };
+}
