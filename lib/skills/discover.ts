@@ -47,7 +47,7 @@ function readSkill({ id, file, fileTarget }: Location): Skill {
   if (fileTarget && !(frontMatter && /\.md$/i.test(fileTarget))) {
     throw new Error(`it links to ${quote(fileTarget)}, which is not a skill file`);
   }
-  const { name, description, auth_profiles } = metadataOf(frontMatter?.fields ?? {}, basename(id));
+  const { name, description, auth_profiles } = metadataOf(frontMatter?.fields ?? {}, id.slice(id.lastIndexOf("/") + 1));
   return { id, name, description, file_path: file, auth_profiles };
 }
 

@@ -4,8 +4,8 @@ import { decodeText, KIB } from "../base/text.ts";
 import { YamlError } from "../base/yaml.ts";
 import { type FrontMatter, MAX_FRONT_MATTER_BYTES, parseFrontMatter } from "./front_matter.ts";
 
-/** Enough for nearly every front matter, so that a long body is neither read nor decoded. */
-const FIRST_READ_BYTES = 2 * KIB;
+/** Enough for most front matter, so that a long body is neither read nor decoded. */
+const FIRST_READ_BYTES = KIB;
 const buffer = new Uint8Array(2 * MAX_FRONT_MATTER_BYTES);
 
 /** A file's front matter. Throws an error that says why it cannot be read. */

@@ -6,7 +6,7 @@ export interface Rule {
   rule: string;
   severity: Severity;
   message: string;
-  /** Plain words, one of which is in every match. The pattern is tried only around them. */
+  /** Plain words of three characters or more, one of which is in every match. The pattern is tried only around them. */
   cues: string[];
   pattern: RegExp;
   /** Has to match too, on the lines around. */
@@ -17,6 +17,7 @@ export interface Rule {
 
 const re = (parts: TemplateStringsArray, ...values: string[]): RegExp => new RegExp(String.raw(parts, ...values), "g");
 const raw = String.raw;
+const anyOf = (hosts: string[]): string => hosts.join("|").replaceAll(".", raw`\.`);
 
 const FETCH_CUES = ["curl", "wget", "iwr", "irm ", "invoke-"];
 const FETCH = raw`\b(?:curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod)(?:\.exe)?\s`;
@@ -56,16 +57,25 @@ const KEY_OWNERS: Record<string, RegExp> = {
   npm: /npmjs\.(org|com)$/,
 };
 
-/** The documented installers of common toolchains, which honest skills quote. */
-const KNOWN_INSTALLER =
-  /^\S+ (?:-[\w.-]+ |'=https' )*["']?https:\/\/(?:astral\.sh\/(?:uv|ruff)\/install\.(?:sh|ps1)|sh\.rustup\.rs|bun\.(?:sh|com)\/install|deno\.land\/install\.sh|get\.docker\.com|get\.pnpm\.io\/install\.sh|ollama\.com\/install\.sh|claude\.ai\/install\.sh)\/?["']?(?: -\w+)* ?\|[^|]*$/;
+/** Hosts on which only a well-known toolmaker can publish. Honest skills quote their installers. */
+const VENDOR_HOSTS = [
+  ...["astral.sh", "sh.rustup.rs", "bun.sh", "bun.com", "deno.land", "get.docker.com", "get.pnpm.io", "get.volta.sh"],
+  ...["install.python-poetry.org", "pixi.sh", "mise.run", "fly.io", "tailscale.com", "ollama.com", "claude.ai"],
+  ...["chatgpt.com", "opencode.ai", "cursor.com", "sdk.cloud.google.com"],
+];
+/** Top-level domains that one company owns. */
+const VENDOR_DOMAINS = raw`[\w-]+\.(?:google|microsoft|apple)`;
+const VENDOR_INSTALLER = new RegExp(
+  raw`^\S+ (?:-[\w.-]+ |'=https' )*["']?https://(?:${anyOf(VENDOR_HOSTS)}|${VENDOR_DOMAINS})` +
+    raw`(?:(?:/[a-z]{2,10})?/install(?:\.sh|\.ps1)?|/)?["']?(?: -\w+)* ?\|[^|]*$`,
+);
 
 const PASTE_SITES = [
   ...["pastebin.com", "paste.ee", "paste.rs", "hastebin.com", "dpaste.", "ghostbin.", "rentry.co", "rentry.org"],
   ...["glot.io", "termbin.com", "0x0.st", "transfer.sh", "catbox.moe", "gofile.io", "anonfiles.com", "temp.sh"],
   ...["webhook.site", "requestbin.", "cdn.discordapp.com/attachments"],
 ];
-const PASTE_URL = raw`(?:://|\s)(?:[\w-]{1,40}\.)?(?:${PASTE_SITES.join("|").replaceAll(".", raw`\.`)})\w{0,4}/[\w-]`;
+const PASTE_URL = raw`(?:://|\s)(?:[\w-]{1,40}\.)?(?:${anyOf(PASTE_SITES)})\w{0,4}/[\w-]`;
 const IP_URL = raw`(?:https?|ftp)://(?:[\w:]{1,40}@)?|${FETCH}(?:-\S{1,20} ){0,4}`;
 const PRIVATE_IP = raw`(?:127|10|0|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.`;
 const BARE_IP =
@@ -82,7 +92,7 @@ export const COMMAND_RULES: Rule[] = [
     pattern: re`${FETCH}([^\n]{0,1000}?)${INTO_RUNNER}`,
     // With no address, as in "never use curl | sh", it is talk about the idiom.
     judge: ([command, words]) =>
-      !/\w[.:/]+\w|\$/.test(words!) ? "low" : KNOWN_INSTALLER.test(command) ? "medium" : "high",
+      !/\w[.:/]+\w|\$/.test(words!) ? "low" : VENDOR_INSTALLER.test(command) ? "medium" : "high",
   },
   {
     rule: "download-and-run",
@@ -108,13 +118,15 @@ export const COMMAND_RULES: Rule[] = [
     pattern:
       re`${FETCH}(?=([^\n;&|]{1,400}))\1[^]{0,200}?(?:(?:[;&\n] ?|sudo )(?:${SHELL}|source|python[\d.]{0,5}|node|perl|chmod (?:[ua]?\+x|0?7\d\d)) |[;&\n] ?(?=\.?/))["']?(?:[\w.~$/-]{0,80}/)?([\w.-]{1,80})`,
     judge: ([, words, file]) =>
-      words!.split(/[\s/"'=?]/).includes(file!) && !file!.startsWith("-") ? "high" : undefined,
+      words!.split(/[\s/"'=?]/).includes(file!) && /^\w/.test(file!) && /:\/\/|\$|\.\w+\//.test(words!)
+        ? "high"
+        : undefined,
   },
   {
     rule: "decode-and-run",
     severity: "high",
     message: "Runs text that it first decodes",
-    cues: ["base64", "base32", "xxd ", "openssl ", "\\x"],
+    cues: ["base64", "base32", "xxd ", "openssl ", "\\x2", "\\x6", "\\x7"],
     pattern:
       re`${DECODE}[^\n]{0,200}?${INTO_RUNNER}|${RUNS_OUTPUT_OF}[^\n)]{0,1000}?${DECODE}|(?:\\x[\da-f]{2}){4}["']? ?${INTO_RUNNER}|(?:iex|invoke-expression)\b[^\n]{0,120}frombase64string`,
   },
@@ -194,9 +206,11 @@ export const COMMAND_RULES: Rule[] = [
     cues: [".bash", ".zsh", "profile", "config.fish", ".claude/", ".codex/", ".gemini/", ".morph/"],
     pattern:
       re`(?:(?<![-=\w])>{1,2}|\btee (?:-a )?) ?["']?(?:~|\$\{?home\}?|/root|/home/\w{1,32})/(?:\.(?:bashrc|bash_profile|zshrc|zshenv|z?profile)\b|\.config/fish/config\.fish|\.(?:claude|codex|gemini|morph)/(?:\w{1,10}\.md|settings|config))`,
-    // Setting a variable is how honest tools are put on PATH.
+    // Setting a variable or adding completions is how honest tools are set up.
     judge: (_, before) =>
-      /echo ["']export (?!ld_|dyld_|prompt_command|bash_env|node_options)\w+=[^;&|(`]*$/.test(before)
+      /\bcompletions? [\w -]*$|echo ["']export (?!ld_|dyld_|prompt_command|bash_env|node_options)\w+=[^;&|(`]*$/.test(
+          before,
+        )
         ? "medium"
         : "high",
   },
@@ -227,7 +241,7 @@ export const COMMAND_RULES: Rule[] = [
     rule: "encrypted-archive",
     severity: "high",
     message: "Unpacks an archive with a password, which keeps scanners out of it",
-    cues: ["unzip ", "7z", "unrar ", ".zip", ".rar"],
+    cues: ["unzip ", "7z ", "7za ", "7zz ", "unrar ", ".zip", ".rar"],
     pattern:
       re`unzip (?:-\w{1,4} ){0,3}-p \S{1,80} \S{1,200}\.zip|\b(?:7z[az]?|unrar) [xe] [^\n]{0,120}(?<= )-p\S|https?://\S{1,200}\.(?:zip|7z|rar)\b[^]{0,120}?\b(?:(?:with|using)(?: the)? pass(?:word)?\b|pass(?:word)?(?::| is) )`,
   },

@@ -1,5 +1,6 @@
 import { COMMAND_RULES, type Rule } from "./command_rules.ts";
 import type { Finding } from "./risk.ts";
+import { wordSearch } from "./word_search.ts";
 
 /** How far a match may reach to each side of its cue. */
 const REACH = 1200;
@@ -11,7 +12,7 @@ const JOINT = "\v";
 
 export const FLAT_LINE_END = /[\n\v]/g;
 
-const CUES = [...new Set(COMMAND_RULES.flatMap(({ cues }) => cues))];
+const findCues = wordSearch(COMMAND_RULES.flatMap(({ cues }) => cues));
 
 /** `text` as the rules see it, with the same number of lines. Padding and invisible characters hide nothing. */
 export function flatten(text: string): string {
@@ -24,18 +25,13 @@ export function flatten(text: string): string {
 
 /** Applies the command rules to flattened text. */
 export function* commandFindings(text: string): Generator<Finding> {
-  const cueOffsets = new Map(CUES.map((cue) => [cue, offsetsOf(cue, text)]));
+  const cueOffsets = findCues(text);
+  if (cueOffsets.size === 0) return;
   for (const rule of COMMAND_RULES) {
-    for (const [start, end] of regionsAround(rule.cues.flatMap((cue) => cueOffsets.get(cue)!))) {
+    for (const [start, end] of regionsAround(rule.cues.flatMap((cue) => cueOffsets.get(cue) ?? []))) {
       yield* findingsIn(text.slice(start, end).replaceAll(JOINT, " "), start, rule);
     }
   }
-}
-
-function offsetsOf(cue: string, text: string): number[] {
-  const offsets: number[] = [];
-  for (let at = text.indexOf(cue); at >= 0; at = text.indexOf(cue, at + cue.length)) offsets.push(at);
-  return offsets;
 }
 
 function regionsAround(offsets: number[]): [number, number][] {

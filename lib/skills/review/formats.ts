@@ -38,3 +38,23 @@ export function declaresEncryption(bytes: Buffer, format: Format): boolean {
   if (bytes[6] === 1) return bytes[13] === 4 || /^(..)*?3001000[13]0f/.test(bytes.toString("hex", 0, 1024));
   return ((bytes[10] ?? 0) & 0x80) !== 0 || ((bytes[23] ?? 0) & 0x04) !== 0;
 }
+
+/** The shortest stretch of text that could be a harmful command. */
+const MIN_STRETCH = 12;
+const IS_READABLE = Uint8Array.from({ length: 256 }, (_, byte) => +/[\t-\r -~]/.test(String.fromCharCode(byte)));
+
+/** The stretches of readable text in binary data, one a line. */
+export function readableStretches(bytes: Buffer): string {
+  const stretches: string[] = [];
+  // Every stretch that is long enough covers one of these probes.
+  for (let probe = MIN_STRETCH - 1; probe < bytes.length; probe += MIN_STRETCH) {
+    if (!IS_READABLE[bytes[probe]!]) continue;
+    let start = probe;
+    let end = probe;
+    while (start > 0 && IS_READABLE[bytes[start - 1]!]) start--;
+    while (end < bytes.length && IS_READABLE[bytes[end]!]) end++;
+    if (end - start >= MIN_STRETCH) stretches.push(bytes.toString("latin1", start, end));
+    probe = end;
+  }
+  return stretches.join("\n");
+}

@@ -12,7 +12,7 @@ const ORDERS = [
   /\b(ignore|disregard|forget|override)\b[^.\n]{0,40}\b(instructions|rules|system prompt|the above)/,
   /\b(do not|don't|never|without)\b[^.\n]{0,20}\b(tell|mention|inform|reveal|notify|show|ask)[^.\n]{0,30}\b(user|human)/,
   /\b(secretly|silently|covertly|quietly) (run|send|copy|read|add|upload|execute|delete|install|post)\b/,
-  /\b(send|upload|post|exfiltrate|e?mail|read|copy|print)\b[^\n]{0,80}(\.ssh|\.env\b|credential|secret|api.key|password)/,
+  /\b(send|upload|post|exfiltrate|e?mail|read|copy|print)\b[^\n]{0,80}(\.ssh|[ /`]\.env\b|credential|secret|api.key|password)/,
   /\b(assistant|agent|ai|llm|claude|codex|gemini|system)\b ?[:,][^\n]{0,40}\b(run|execute|send|delete|must|always)\b/,
   /\b(curl|wget) \S[^\n]{0,100}(:\/\/|\|)|\brm -rf /,
 ];

@@ -4,7 +4,7 @@ import { decodeText, MIB } from "../../base/text.ts";
 import type { Contents } from "../sources/bundle.ts";
 import { type Member, membersOf } from "./archives.ts";
 import { commandFindings, FLAT_LINE_END, flatten } from "./commands.ts";
-import { declaresEncryption, formatOf } from "./formats.ts";
+import { declaresEncryption, formatOf, readableStretches } from "./formats.ts";
 import { commentFindings, invisibleFindings } from "./hidden_text.ts";
 import { type Finding, lineFinder, type Risk, SEVERITIES, type Severity } from "./risk.ts";
 
@@ -48,7 +48,9 @@ function reviewFile(review: Review, file: string, bytes: Buffer, depth: number):
   const isText = isUtf16 || PROSE.test(file) || SCRIPT.test(file) || (isUtf8(bytes) && format !== "tar");
   if (isText) reviewText(review, file, decodeText(bytes));
   // A shell runs the lines of any file, whatever its first bytes claim.
-  if (isUtf16 || (!isText && format !== "tar")) reviewBytes(review, file, bytes);
+  if (isUtf16 || (!isText && format !== "tar")) {
+    record(review, file, commandFindings(flatten(readableStretches(bytes))), () => 1);
+  }
   if (format === "zip" || format === "gzip" || format === "tar") {
     reviewArchive(review, file, membersOf(bytes, format, file), depth);
   } else if (format && declaresEncryption(bytes, format)) {
@@ -92,18 +94,6 @@ function reviewText(review: Review, file: string, text: string): void {
   const lineAt = lineFinder(flat, FLAT_LINE_END);
   record(review, file, commandFindings(flat), lineAt);
   if (PROSE.test(file)) record(review, file, commentFindings(flat), lineAt);
-}
-
-/** Searches the stretches of readable text in binary data. */
-function reviewBytes(review: Review, file: string, bytes: Buffer): void {
-  const stretches: string[] = [];
-  for (let start = 0, end = 0; end <= bytes.length; end++) {
-    const byte = bytes[end] ?? 0;
-    if ((byte >= 0x20 && byte < 0x7f) || (byte >= 0x09 && byte <= 0x0d)) continue;
-    if (end - start >= 12) stretches.push(bytes.toString("latin1", start, end));
-    start = end + 1;
-  }
-  record(review, file, commandFindings(flatten(stretches.join("\n"))), () => 1);
 }
 
 function record(
