@@ -1,0 +1,151 @@
+import fc from "fast-check";
+import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
+import { mkdirSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { parseYaml } from "../../lib/base/yaml.ts";
+import { parseFrontMatter } from "../../lib/skills/front_matter.ts";
+import { cliTest } from "../support/cli.ts";
+import { BINARY_ONLY, installed, skills, skillText, writeFiles } from "./fixtures.ts";
+
+cliTest("skills list reads files as people save them", async (world) => {
+  const description = "Use when: 請求書を作る";
+  const clean = (id) => `---\nname: ${id}\ndescription: "${description}"\nauth_profiles: ["bill"]\n---\nBody\n`;
+  const described = (value) => (id) => clean(id).replace(`"${description}"`, value);
+  const variants = {
+    clean,
+    bom: (id) => `\ufeff${clean(id)}`,
+    utf16le: (id) => Buffer.from(`\ufeff${clean(id)}`, "utf16le"),
+    utf16be: (id) => Buffer.from(`\ufeff${clean(id)}`, "utf16le").swap16(),
+    crlf: (id) => clean(id).replaceAll("\n", "\r\n"),
+    cr: (id) => clean(id).replaceAll("\n", "\r"),
+    padded: (id) => `\n\n${clean(id).replaceAll("\n", "  \n\n")}`,
+    capitals: (id) => clean(id).replace("name", "Name").replace("description", "Description"),
+    folded: described(">\n  Use when:\n  請求書を作る"),
+    literal: described(`|-\n  ${description}`),
+    colon: described(description),
+    wrapped: described("Use when:\n  請求書を作る"),
+    nameless: (id) => clean(id).replace(/name.*\n/, ""),
+    nested: (id) => clean(id).replace('auth_profiles: ["bill"]', "metadata:\n  auth_profiles: bill"),
+    "colon-and-list": (id) => described(description)(id).replace(' ["bill"]', "\n  - bill # the key"),
+    "colon-and-comment": (id) => described(description)(id).replace('["bill"]', '["bill"] # the key'),
+    long: (id) => clean(id).replace("---\n", `---\n${"# a comment\n".repeat(1000)}`),
+    請求書: clean,
+  };
+  for (const [id, make] of Object.entries(variants)) world.write(installed(world, `${id}/SKILL.md`), make(id));
+  world.write(installed(world, "lower/skill.md"), clean("lower"));
+  const { json } = await skills(world, ["list", "--json"]);
+  assert.deepEqual(json.warnings, []);
+  assert.deepEqual(
+    json.skills,
+    [...Object.keys(variants), "lower"].sort().map((id) => {
+      const file_path = installed(world, `${id}/${id === "lower" ? "skill.md" : "SKILL.md"}`);
+      return { id, name: id, description, file_path, auth_profiles: ["bill"] };
+    }),
+  );
+});
+
+cliTest("skills list explains each skipped or duplicate skill, and hides no other", async (world) => {
+  writeFiles(world, installed(world), {
+    "good/SKILL.md": skillText("good"),
+    "group/deep/SKILL.md": skillText("deep"),
+    "group/twin/SKILL.md": skillText("good"),
+    "broken/SKILL.md": "---\nname: x\nname: y\n---\n",
+    "open/SKILL.md": "---\nname: open\n",
+    "bare/SKILL.md": "# No front matter",
+    "node_modules/x/SKILL.md": skillText("ignored"),
+  });
+  writeFiles(world, world.outside, { "linked/SKILL.md": skillText("linked"), "secret.txt": "key" });
+  writeFiles(world, "extra", { "good/SKILL.md": skillText("good"), "more/SKILL.md": skillText("more") });
+  writeFiles(world, world.home, { "SKILL.md": skillText("home"), ".ssh/SKILL.md": skillText("keys") });
+  mkdirSync(installed(world, "smuggled"));
+  const links = {
+    linked: join(world.outside, "linked"),
+    home: world.home,
+    keys: join(world.home, ".ssh"),
+    dangling: "/nowhere",
+    "group/loop": "..",
+    "smuggled/SKILL.md": join(world.outside, "secret.txt"),
+  };
+  for (const [path, target] of Object.entries(links)) symlinkSync(target, installed(world, path));
+
+  const { json } = await skills(world, ["list", "--json", "--skills-dir", "extra"]);
+  assert.deepEqual(json.skills.map(({ id }) => id), ["bare", "good", "group/deep", "group/twin", "linked", "more"]);
+  const expected = {
+    "broken/SKILL.md": /line 3/,
+    "open/SKILL.md": /no closing ---/,
+    "bare/SKILL.md": /No description/,
+    "group/twin/SKILL.md": /Duplicate name "good"/,
+    home: /private path/,
+    keys: /private path/,
+    dangling: /leads nowhere/,
+    "group/loop": /duplicate link/,
+    "smuggled/SKILL.md": /not a skill file/,
+    "../../../project/extra/good/SKILL.md": /duplicate id "good"/,
+  };
+  assert.equal(json.warnings.length, Object.keys(expected).length);
+  for (const [path, reason] of Object.entries(expected)) {
+    assert.match(json.warnings.find((warning) => warning.path === installed(world, path)).message, reason);
+  }
+  assert.match((await skills(world, ["list", "--skills-dir", "typo"], 2)).stderr, /typo.*no such folder/);
+}, BINARY_ONLY);
+
+cliTest("skills list fits the terminal, and show spells out what cannot be seen", async (world) => {
+  world.config({ skills: { dir_name: "packs", load: ["wide"] } });
+  writeFiles(world, join(world.home, ".morph/packs"), {
+    "wide/SKILL.md": `---\ndescription: "${"long ".repeat(60)}\\e[2J"\n---\nA\u200bB\x1b[31m`,
+    "other/SKILL.md": skillText("other"),
+  });
+  const { stdout } = await world.startInTerminal(["skills", "list"], { columns: 50, env: { NO_COLOR: "1" } }).done;
+  assert.match(stdout, /other +no +About other\r\nwide +yes +long long.*…/);
+  assert.ok(stdout.split("\r\n").every((line) => line.length <= 50), stdout);
+  assert.ok((await skills(world, ["show", "WIDE"])).stdout.endsWith("A\\u{200b}B\\u{1b}[31m\n"));
+  assert.match((await skills(world, ["show", "wdie"], 2)).stderr, /did you mean "wide"/);
+}, BINARY_ONLY);
+
+cliTest("skills new passes lint, and lint gives line numbers", async (world) => {
+  await skills(world, ["new", "notes", "--description", 'Use when: "asked" #1']);
+  await skills(world, ["new", "2024"]);
+  await skills(world, ["install"]);
+  assert.deepEqual((await skills(world, ["lint", "--json"])).json, { checked: 5, problems: [] });
+  await skills(world, ["lint", "notes"]);
+  await skills(world, ["new", "notes"], 1);
+  await skills(world, ["new", "../Up"], 2);
+
+  const lines = [
+    "---",
+    "name: Bad--Name",
+    "description: Use when: x",
+    "licence: MIT",
+    `compatibility: ${"x".repeat(501)}`,
+  ];
+  world.write("bad/SKILL.md", [...lines, "---", "See [this](gone.md), not `[that](example.md)`."].join("\r\n"));
+  const { stdout } = await skills(world, ["lint", "bad"], 1);
+  const expected = [
+    /:2: error: name/,
+    /:3: error: Invalid YAML/,
+    /:4: warning: .*"license"/,
+    /:5: error: .*501/,
+    /:7: .*gone.md/,
+  ];
+  assert.equal(stdout.trim().split("\n").length, expected.length, stdout);
+  for (const line of expected) assert.match(stdout, line);
+}, BINARY_ONLY);
+
+Deno.test("parseFrontMatter agrees with the YAML parser on all that it accepts", () => {
+  const piece = fc.constantFrom(..."a b true Null ~ 1 : # - , ' \" [ { & * | é 語 \t \xa0 \u3000".split(" "), " ", " ");
+  const line = fc.tuple(fc.constantFrom("name", "description", "x-y", "null"), fc.array(piece, { maxLength: 5 }))
+    .map(([key, pieces]) => `${key}: ${pieces.join("")}\n`);
+  fc.assert(
+    fc.property(fc.array(line, { minLength: 1, maxLength: 2 }), (lines) => {
+      let expected;
+      try {
+        expected = parseYaml(lines.join(""));
+      } catch {
+        return;
+      }
+      assert.deepEqual(parseFrontMatter(`---\n${lines.join("")}---\n`).fields, { ...expected });
+    }),
+    { seed: 1, numRuns: 5000 },
+  );
+});
