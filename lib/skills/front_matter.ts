@@ -7,8 +7,8 @@ export const MAX_FRONT_MATTER_BYTES = 64 * KIB;
 
 const OPENING = /^\s*---[ \t]*(?:\r\n?|\n)/;
 const CLOSING = /^(?:---|\.\.\.)[ \t]*$/m;
-/** A top-level `key: text`, with the lines that continue it, unless it is a block or wholly quoted or bracketed. */
-const PLAIN_VALUE = /^([\w-]+):[ \t]+(?![\s|>]|(?:".*"|'.*'|\[.*\]|\{.*\})[ \t]*$)(.+(?:\n[ \t]+\S.*)*)/gm;
+/** A top-level `key: text` that is not a block or a list, with the lines that continue it. */
+const INLINE_VALUE = /^([\w-]+):[ \t]+(?![\s|>[{])(.+(?:\n[ \t]+\S.*)*)/gm;
 const FLAT_LINE = /^([a-z][a-z_-]*): ([A-Za-z\u3001-\ud7ff][ -~\xa1-\u2027\u3000-\ud7ff\uff01-\uffee]*)$/;
 /** Text in which YAML sees a comment, a key, padding, or a value of another type. */
 const NOT_FLAT = /: | #|[: ]$|^(?:true|false|null)$/i;
@@ -57,7 +57,7 @@ function fieldsOf(yaml: string): Record<string, unknown> {
   return Object.fromEntries(Object.entries(tree).map(([key, value]) => [key.toLowerCase(), value]));
 }
 
-/** Most front matter is a few lines of plain text. Taking those directly halves the time to list 1,000 skills. */
+/** Most front matter is a few lines of plain text. Taking those directly spares the YAML parser's warm-up. */
 function flatFields(yaml: string): Record<string, string> | undefined {
   const fields: Record<string, string> = {};
   for (const line of yaml.split("\n")) {
@@ -71,10 +71,19 @@ function flatFields(yaml: string): Record<string, string> | undefined {
 
 /** People write `description: Use when: x`, which YAML forbids and most agents accept. */
 function quotePlainValues(yaml: string): string {
-  return yaml.replaceAll(
-    PLAIN_VALUE,
-    (_, key: string, value: string) => `${key}: ${JSON.stringify(value.split("\n").map((l) => l.trim()).join(" "))}`,
-  );
+  return yaml.replaceAll(INLINE_VALUE, (entry, key: string, value: string) => {
+    const text = value.split("\n").map((line) => line.trim()).join(" ");
+    return isYaml(entry) ? entry : `${key}: ${JSON.stringify(text)}`;
+  });
+}
+
+function isYaml(text: string): boolean {
+  try {
+    parseYaml(text);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 export type Metadata = Pick<Skill, "name" | "description" | "auth_profiles">;

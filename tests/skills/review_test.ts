@@ -1,5 +1,5 @@
 // The samples are inert text, model-labelled. Nothing here is run or fetched.
-import fc from "fast-check";
+import * as fc from "fast-check";
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { execFileSync } from "node:child_process";
