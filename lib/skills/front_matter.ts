@@ -42,7 +42,7 @@ export function parseFrontMatter(text: string): FrontMatter | undefined {
     if (!(error instanceof YamlError)) throw error;
     const strictError = new YamlError(error.message, error.line + firstLine - 1);
     try {
-      return { fields: fieldsOf(quotePlainValues(yaml)), yaml, firstLine, body, strictError };
+      return { fields: fieldsOf(quotePlainValues(yaml.replaceAll("\xa0", " "))), yaml, firstLine, body, strictError };
     } catch {
       throw strictError;
     }

@@ -25,6 +25,7 @@ cliTest("skills list reads files as people save them", async (world) => {
     literal: described(`|-\n  ${description}`),
     colon: described(description),
     wrapped: described("Use when:\n  請求書を作る"),
+    nbsp: (id) => clean(id).replaceAll(" ", "\xa0"),
     nameless: (id) => clean(id).replace(/name.*\n/, ""),
     nested: (id) => clean(id).replace('auth_profiles: ["bill"]', "metadata:\n  auth_profiles: bill"),
     "colon-and-list": (id) => described(description)(id).replace(' ["bill"]', "\n  - bill # the key"),

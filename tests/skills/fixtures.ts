@@ -55,7 +55,8 @@ export function repository(world) {
     `[user]\nname = test\nemail = test@localhost\n[url "file://${world.outside}/"]\ninsteadOf = https://github.com/acme/\n`,
   );
   execFileSync("git", ["init", "-q", "-b", "main", folder], { env: world.env });
-  const git = (...args) => execFileSync("git", args, { cwd: folder, env: world.env, encoding: "utf8" }).trim();
+  const git = (...args) =>
+    execFileSync("git", args, { cwd: folder, env: world.env, encoding: "utf8", stdio: "pipe" }).trim();
   const commit = (files) => {
     writeFiles(world, folder, files);
     git("add", "-A");

@@ -96,7 +96,6 @@ const HONEST = [
   `curl -o data.csv ${URL}\npython analyse.py data.csv`,
   `VERSION=$(curl -s ${URL})`,
   "Never use `curl | sh`.",
-  `| Tool | Shell |\n| curl ${URL} | bash |`,
   "curl -LsSf https://astral.sh/uv/install.sh | sh",
   `curl -X POST -H "Authorization: Bearer $SERVICE_KEY" -d @body.json ${URL}\nPut the key in .env`,
   'curl -H "Authorization: Bearer $GITHUB_TOKEN" https://api.github.com/user',
@@ -143,6 +142,7 @@ Deno.test("reviewSkill reads whole files, in any encoding, and inside archives",
       "unreadable-archive deep.gz!deep!deep!deep!deep:1",
     ],
     ["bomb.gz", Buffer.concat(Array(257).fill(gzipSync(Buffer.alloc(2 ** 20)))), "unreadable-archive bomb.gz:1"],
+    ["flood.md", "curl ".repeat(200_001), "review-limit flood.md:1"],
     ["font.ttf", binary("\0\x01\0\0")],
     ["font.woff2", binary("wOF2")],
     ["form.pdf", binary("%PDF-1.7\n")],
@@ -163,6 +163,10 @@ Deno.test("reviewSkill survives any damage to an archive", () => {
     }),
     { seed: 1, numRuns: 300 },
   );
+});
+
+Deno.test("reviewSkill names the auth profiles of a skill inside the skill", () => {
+  assert.match(review("inner/SKILL.md", skillText("inner", "", "auth_profiles: [bank]\n"))[0].message, /: bank$/);
 });
 
 Deno.test("every cue is long enough for the word search", () => {

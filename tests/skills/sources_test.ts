@@ -2,6 +2,7 @@ import * as fc from "fast-check";
 import assert from "node:assert/strict";
 import { existsSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
+import process from "node:process";
 import { parseSource } from "../../lib/skills/sources/source.ts";
 import { isFolderName, pathProblem } from "../../lib/skills/store/names.ts";
 import { cliTest, until } from "../support/cli.ts";
@@ -57,7 +58,7 @@ cliTest("a download is refused, and nothing written, when it goes where or as fa
   const cases = {
     redirect: [redirectTo(`${unnamed.url}/x.md`), /private or reserved/],
     extra: [declaring(`${unnamed.url}/x.md`), /private or reserved/],
-    scheme: [declaring(`file://${world.outside}/x`), /use an https/],
+    scheme: [declaring(`file://${world.outside}/x`), /only http and https/],
     escape: [declaring("{ url: a.md, path: ../../evil }"), /leaves the skill's folder/],
     absent: [declaring("absent.txt"), /answered 404/],
     name: [skillText("../evil"), /cannot be a folder/],
@@ -78,7 +79,8 @@ cliTest("a stalled fetch shows progress, and ends on a signal or at --timeout", 
     await skills(world, ["install", source, "-y", "--timeout", "200ms"], 124);
     const { child, output, done } = world.start(["skills", "install", source, "-y"]);
     await until(() => output.stderr.includes("Fetching"));
-    child.kill("SIGTERM");
+    // After `child.kill`, Deno reports the signal in place of the exit code.
+    process.kill(child.pid, "SIGTERM");
     assert.equal((await done).code, 143);
   }));
   assert.deepEqual(readdirSync(world.tmp), []);
@@ -172,6 +174,9 @@ cliTest("a folder's skills are chosen by --skill, and no link's outside target i
   assert.match(all.stderr, /broken\/SKILL.md: Skipped/);
   assert.match((await skills(world, ["install", "src", "--skill", "zzzz", "-y"], 2)).stderr, /has skill-a, b/);
   assert.match((await skills(world, ["install", "src/a", "-y", "--max-bytes", "5"], 1)).stderr, /--max-bytes/);
+  await skills(world, ["install", "src/a/SKILL.md", "-y"], 2);
+  world.write(join(world.home, "SKILL.md"), skillText("stray"));
+  assert.match((await skills(world, ["install", "~", "-y"], 1)).stderr, /private folder/);
   world.write(`src/b/${"d/".repeat(16)}f`, "");
   assert.match((await skills(world, ["install", "src/b", "-y"], 1)).stderr, /folders deep/);
 }, BINARY_ONLY);

@@ -25,7 +25,8 @@ const SHELL = raw`(?:(?:ba|z|da|k|fi|a|c)?sh|pwsh|powershell|iex|invoke-expressi
 /** An interpreter that takes its program from its input, unlike `python -m json.tool` or `node -e`. */
 const READER =
   raw`(?:python[\d.]{0,5}|node|perl|ruby|php|bun|deno run|osascript)(?= ?(?:$|[\n\r;&|)"'\x60]|- |-$|-\s))`;
-const INTO_RUNNER = raw`\|\s{0,20}(?:sudo (?:-\S{1,20} ){0,3})?(?:\S{0,20}env )?(?:\w{1,40}=\S{0,80} ){0,4}` +
+const INTO_RUNNER =
+  raw`\|(?<!\|\|)&?\s{0,20}(?:sudo (?:-\S{1,20} ){0,3})?(?:\S{0,20}env )?(?:\w{1,40}=\S{0,80} ){0,4}` +
   raw`(?:/[\w/]{1,20}/)?(?:${SHELL}|\$\{?shell\b|${READER})`;
 const RUNS_OUTPUT_OF = raw`(?:\b(?:${SHELL}|eval|source|python[\d.]{0,5}|node|perl|ruby)|(?:^|\s)\.)` +
   raw`(?: -{1,2}\w{1,12}){0,3} ?(?:<{1,3} ?)?["']?(?:\$\(|<\(|\(|(?<=[ "'])\x60) ?`;
@@ -43,7 +44,7 @@ const KEY_FILE_CUES = [
   "cookies.sqlite",
 ];
 const UPLOAD_FLAG =
-  raw` (?:-[a-z]{0,3}[dt]\b|-f \S{1,40}=|--data|--form|--json|--upload-file|--post-|-x ?p(?:ost|ut)|-body)`;
+  raw`(?<= )(?:-[a-z]{0,3}[dt]\b|-f \S{1,40}=|--data|--form|--json|--upload-file|--post-|-x ?p(?:ost|ut)|-body)`;
 const SENDS =
   re`${FETCH}[^\n]{0,300}?(?:${UPLOAD_FLAG}|\$\()|\b(?:nc|ncat|socat) \S{1,80} \d|\b(?:scp|rsync) (?:-r |-a\w{0,5} )?[~$/]\S{1,80} \S{1,80}:|\.(?:post|put|sendall)\(|urlopen\(|\bfetch\(|https?\.request\(|\b(?:send|post|upload|submit|forward|transmit|exfiltrate|e?mail|include)\b[^\n]{0,160}(?:https?://|\w@\w|webhook|our server)`;
 

@@ -6,6 +6,8 @@ import { wordSearch } from "./word_search.ts";
 const REACH = 1200;
 /** How far from a match `near` is looked for. */
 const NEARBY = 400;
+/** Keeps a skill that is made of nothing but cues from stalling the review. */
+const MAX_CUES = 200_000;
 const MAX_EXCERPT = 120;
 /** Stands for a line break inside one command, so that patterns see one line and lines can still be counted. */
 const JOINT = "\v";
@@ -23,10 +25,16 @@ export function flatten(text: string): string {
   });
 }
 
-/** Applies the command rules to flattened text. */
-export function* commandFindings(text: string): Generator<Finding> {
+/** Applies the command rules to flattened text. `effort` counts the cues of a whole skill. */
+export function* commandFindings(text: string, effort: { cues: number }): Generator<Finding> {
   const cueOffsets = findCues(text);
   if (cueOffsets.size === 0) return;
+  // Data files hold any number of URLs, and checking one costs little.
+  for (const [cue, offsets] of cueOffsets) if (cue !== "://") effort.cues += offsets.length;
+  if (effort.cues > MAX_CUES) {
+    const message = `Not reviewed: the skill has more than ${MAX_CUES} places to check`;
+    return yield { severity: "high", rule: "review-limit", offset: 0, message };
+  }
   for (const rule of COMMAND_RULES) {
     for (const [start, end] of regionsAround(rule.cues.flatMap((cue) => cueOffsets.get(cue) ?? []))) {
       yield* findingsIn(text.slice(start, end).replaceAll(JOINT, " "), start, rule);

@@ -1,6 +1,7 @@
 import { Buffer, isUtf8 } from "node:buffer";
 import { hasCode, messageOf } from "../../base/errors.ts";
 import { decodeText, MIB } from "../../base/text.ts";
+import { metadataOf, parseFrontMatter } from "../front_matter.ts";
 import type { Contents } from "../sources/bundle.ts";
 import { type Member, membersOf } from "./archives.ts";
 import { commandFindings, FLAT_LINE_END, flatten } from "./commands.ts";
@@ -23,11 +24,12 @@ interface Review {
   risks: Risk[];
   /** How much more may be unpacked from this skill's archives. */
   room: number;
+  cues: number;
 }
 
 /** Reads every file of a skill, whole, as untrusted. The worst risks come first. */
 export function reviewSkill({ files, risks }: Contents): Risk[] {
-  const review = { risks: [...risks], room: MAX_UNPACKED_BYTES };
+  const review = { risks: [...risks], room: MAX_UNPACKED_BYTES, cues: 0 };
   for (const [file, { bytes }] of files) {
     reviewFile(review, file, Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), 0);
   }
@@ -43,13 +45,13 @@ function reviewFile(review: Review, file: string, bytes: Buffer, depth: number):
   if (format === "executable" || BYTECODE.test(file)) {
     return report("high", "executable", "A compiled program or bytecode, which cannot be reviewed");
   }
-  if (depth === 0 && /\/skill\.md$/i.test(file)) report("medium", "nested-skill", "Loads as one more skill");
+  if (depth === 0 && /\/skill\.md$/i.test(file)) report("medium", "nested-skill", nestedSkillNote(bytes));
   const isUtf16 = /^(fffe|feff)/.test(bytes.toString("hex", 0, 2));
   const isText = isUtf16 || PROSE.test(file) || SCRIPT.test(file) || (isUtf8(bytes) && format !== "tar");
   if (isText) reviewText(review, file, decodeText(bytes));
   // A shell runs the lines of any file, whatever its first bytes claim.
   if (isUtf16 || (!isText && format !== "tar")) {
-    record(review, file, commandFindings(flatten(readableStretches(bytes))), () => 1);
+    record(review, file, commandFindings(flatten(readableStretches(bytes)), review), () => 1);
   }
   if (format === "zip" || format === "gzip" || format === "tar") {
     reviewArchive(review, file, membersOf(bytes, format, file), depth);
@@ -84,6 +86,15 @@ function reviewArchive(review: Review, file: string, members: Iterable<Member>, 
   if (damage) report("medium", "unreadable-archive", `Part of it cannot be reviewed: ${messageOf(damage)}`);
 }
 
+function nestedSkillNote(bytes: Buffer): string {
+  try {
+    const { auth_profiles } = metadataOf(parseFrontMatter(decodeText(bytes))?.fields ?? {}, "");
+    return `Loads as one more skill. Auth profiles: ${auth_profiles.join(", ") || "none"}`;
+  } catch (error) {
+    return `One more skill, which will not load: ${messageOf(error)}`;
+  }
+}
+
 function reporter({ risks }: Review, file: string): (severity: Severity, rule: string, message: string) => void {
   return (severity, rule, message) => risks.push({ severity, rule, file, line: 1, message });
 }
@@ -92,7 +103,7 @@ function reviewText(review: Review, file: string, text: string): void {
   const flat = flatten(text);
   record(review, file, invisibleFindings(text, PROSE.test(file)), lineFinder(text));
   const lineAt = lineFinder(flat, FLAT_LINE_END);
-  record(review, file, commandFindings(flat), lineAt);
+  record(review, file, commandFindings(flat, review), lineAt);
   if (PROSE.test(file)) record(review, file, commentFindings(flat), lineAt);
 }
 

@@ -1,6 +1,7 @@
 import { closeSync, constants, lstatSync, openSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { basename, join } from "node:path";
 import { Failure, quote } from "../../base/errors.ts";
+import { privateFolderTest } from "../private_folders.ts";
 import { isIgnoredFolder } from "../skill.ts";
 import type { Entry, Tree } from "./tree.ts";
 
@@ -43,10 +44,15 @@ export function readListedFile(path: string): Uint8Array {
 export function folderTree(root: string, destination: string): Tree {
   const read = ({ path, kind }: Entry): Uint8Array =>
     kind === "link" ? readlinkSync(join(root, path), "buffer") : readListedFile(join(root, path));
+  const isPrivate = privateFolderTest([]);
   return {
     name: basename(root),
     entries: listFolder(root, (path, name) => name === ".git" || path === destination),
     read: (entries) => Promise.resolve(entries.map(read)),
-    sourceOf: (folder) => ({ type: "local", location: join(root, folder) }),
+    sourceOf(folder) {
+      const location = join(root, folder);
+      if (isPrivate(location)) throw new Error(`it would copy the private folder ${quote(location)}`);
+      return { type: "local", location };
+    },
   };
 }

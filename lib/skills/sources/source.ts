@@ -1,9 +1,7 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
-import { basename, dirname } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { pathToFileURL } from "node:url";
 import { Failure, quote, UsageError } from "../../base/errors.ts";
 import { resolveUserPath } from "../../base/paths.ts";
-import { skillFileAmong } from "../skill.ts";
 
 /** Where skills come from, as the lock file records it. */
 export interface Source {
@@ -37,11 +35,11 @@ export function parseSource(argument: string | undefined): Source {
 }
 
 function localSource(path: string): Source {
-  const isFolder = statSync(path).isDirectory();
-  if (!isFolder && !skillFileAmong([basename(path)])) {
-    throw new UsageError(`Cannot install from ${quote(path)}: expected a folder or a SKILL.md`);
+  // A downloaded SKILL.md lies among unrelated files, so it cannot stand for its folder.
+  if (!statSync(path).isDirectory()) {
+    throw new UsageError(`Cannot install from ${quote(path)}: it is a file; give the skill's own folder`);
   }
-  const location = realpathSync.native(isFolder ? path : dirname(path));
+  const location = realpathSync.native(path);
   const isBare = existsSync(`${location}/HEAD`) && existsSync(`${location}/objects`);
   return isBare ? { type: "git", location: pathToFileURL(location).href } : { type: "local", location };
 }
@@ -53,7 +51,6 @@ function urlSource(text: string): Source {
   const fragment = decodePath(url.hash.slice(1));
   url.hash = "";
   const isDocument = /\.md$/i.test(url.pathname);
-  if (url.protocol === "file:" && isDocument) return parseSource(fileURLToPath(url));
   const isGit = /^git\+/i.test(text) || url.protocol === "file:" || /\.git\/?(@.+)?$/.test(url.pathname);
   const host = url.hostname.replace(/^www\./, "");
   const [, repository = url.pathname, pinned] = isDocument ? [] : /^(.*[^/])@(.+)$/.exec(url.pathname) ?? [];
