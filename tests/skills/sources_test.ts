@@ -26,6 +26,8 @@ cliTest("skills install writes the built-in skills, and --dry-run writes nothing
   assert.deepEqual(readdirSync(world.home), []);
   await skills(world, ["install"]);
   assert.deepEqual(readdirSync(installed(world)).sort(), [...names, "skills.lock.json"].sort());
+  // The config sample in the skill has to load as printed.
+  world.config(/```yaml\n([^]*?)```/.exec(world.read(installed(world, "github-api/SKILL.md")))[1]);
   assert.deepEqual((await skills(world, ["list", "--json"])).json.skills[0].auth_profiles, ["github"]);
 });
 
