@@ -139,18 +139,19 @@ cliTest("a kill or a failure at any write leaves the old skill or the new one, w
 
   for (const FAULT of ["kill", "error"]) {
     const outcomes = [];
-    for (let code; code !== 0;) {
+    let run;
+    do {
       rmSync(installed(world), { recursive: true, force: true });
       cpSync(join(world.outside, "start"), installed(world), { recursive: true });
       const env = { FAULT, FAULT_AT: String(outcomes.length + 1) };
-      ({ code } = await world.run(["skills", "install", "pdf", "-y", "--clean"], { command, env }));
+      run = await world.run(["skills", "install", "pdf", "-y", "--clean"], { command, env });
       const [{ file_path }] = (await skills(world, ["list", "--json"])).json.skills;
       const found = filesUnder(join(file_path, ".."));
       assert.deepEqual(found, editions["new.md" in found ? 1 : 0], JSON.stringify(env));
       outcomes.push(Object.values(found).at(-1));
       // It finishes the change, after which the lock file matches and there is nothing to restore.
       assert.deepEqual((await skills(world, ["sync", "--json"])).json.skills, []);
-    }
+    } while (run.code !== 0);
     assert.match(outcomes.join(), /^(old,){5,}(new,){2,}new$/);
   }
 }, BINARY_ONLY);
