@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import process from "node:process";
 import { cliTest, scriptedAgent, until } from "../support/cli.ts";
 import { processesWith } from "../support/wire.ts";
 import { BINARY_ONLY, callTools, installSkill, parentModel, taskOf, toolNames, withAgents } from "./support.ts";
@@ -88,7 +89,7 @@ cliTest("Ctrl-C stops the command, the agent and the sub-loop that are running",
   const { child, done } = world.start(["run", "Go"]);
   await until(() => world.exists("agent-started") && world.exists("bash-started") && model.conversations.length === 2);
   assert.ok(processesWith(mark).length > 0);
-  child.kill("SIGINT");
+  process.kill(child.pid, "SIGINT");
   const { code, json } = await done;
   assert.deepEqual([code, json.error_code, json.output], [130, "cancelled", "Starting"]);
   assert.ok(!world.exists("never"));
