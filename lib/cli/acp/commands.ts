@@ -1,11 +1,13 @@
 import process from "node:process";
+import { addBatchCommand } from "../batch/commands.ts";
 import { type Command, configOf, examples } from "../command.ts";
-import { agentCommand } from "./flags.ts";
+import { agentCommand, spawnCommand } from "./flags.ts";
 
 export function addAcpCommands(program: Command): void {
   const acp = program.command("acp").description("delegate tasks to ACP coding agents")
     .addHelpText("after", examples('mistermorph acp spawn --agent claude "Summarize README.md"'));
   addSpawn(acp);
+  addBatchCommand(acp);
   addChat(acp);
   acp.command("agents").description("list the profiles and presets, and whether each can start")
     .option("--json", "print JSON")
@@ -15,15 +17,14 @@ export function addAcpCommands(program: Command): void {
 }
 
 function addSpawn(acp: Command): void {
-  const spawn = agentCommand("spawn").copyInheritedSettings(acp).description("hand one task to an agent")
+  const spawn = spawnCommand().copyInheritedSettings(acp).description("hand one task to an agent")
     .argument("<task>", "what to do; - reads it from stdin")
-    .option("--output-schema <schema>", "demand JSON: a JSON Schema (file or inline), or a bare label")
-    .option("--json", "print the result as one JSON envelope")
     .addHelpText(
       "after",
       examples(
         'mistermorph acp spawn --agent claude --json "Summarize README.md"',
         "git diff | mistermorph acp spawn --agent codex --read-only --output-schema review.json -",
+        'mistermorph acp spawn --agent claude --worktree "Fix the failing test"',
       ),
     )
     .action(async (task, flags, command) => {

@@ -1,10 +1,33 @@
 import { OBSERVE_PROFILES, PERMISSION_MODES, SANDBOX_CHOICES } from "../../config/choices.ts";
 import { Command, durationFlag, Option, repeatable } from "../command.ts";
 
-/** A command with the flags that choose an agent and set its rights. Its type is inferred from the flags. */
+const AGENT_FLAG = ["-a, --agent <name>", "a profile from the config, or a preset (see `acp agents`)"] as const;
+
+// The types of these commands are inferred from their flags.
+
+/** A command with the flags that choose an agent and set its rights. */
 export function agentCommand(name: string) {
-  return new Command(name)
-    .requiredOption("-a, --agent <name>", "a profile from the config, or a preset (see `acp agents`)")
+  return withRights(new Command(name).requiredOption(...AGENT_FLAG));
+}
+
+export function spawnCommand() {
+  return withTask(agentCommand("spawn"));
+}
+
+/** A command with the flags of `acp spawn`, none of them required. They are also the keys of a task in a batch. */
+export function taskCommand(name: string) {
+  return withTask(withRights(new Command(name).option(...AGENT_FLAG)));
+}
+
+function withTask<Flags extends Record<string, unknown>>(command: Command<[], Flags>) {
+  return command
+    .option("--output-schema <schema>", "demand JSON: a JSON Schema (file or inline), or a bare label")
+    .option("--worktree", "work in a private copy of the checkout, and return the changes as a patch")
+    .option("--json", "print the result as JSON");
+}
+
+function withRights<Flags extends Record<string, unknown>>(command: Command<[], Flags>) {
+  return command
     .option("--cwd <folder>", "where the agent works (default: the profile's cwd, else here)")
     .option("--session <name>", "save the conversation under this name, or continue it")
     .option("--model <id>", "the agent's model")
@@ -25,3 +48,7 @@ export function agentCommand(name: string) {
 }
 
 export type AgentFlags = ReturnType<ReturnType<typeof agentCommand>["opts"]>;
+
+type Parsed = ReturnType<ReturnType<typeof taskCommand>["opts"]>;
+/** A task in a file can also say `false`. */
+export type TaskFlags = { [Key in keyof Parsed]?: NonNullable<Parsed[Key]> extends true ? boolean : Parsed[Key] };

@@ -7,11 +7,11 @@ import { validate } from "../../config/validate.ts";
 import { expandTree } from "../../config/variables.ts";
 import type { AgentRequest } from "../../delegate/request.ts";
 import { type OutputSchema, parseOutputSchema } from "../../delegate/structured_output.ts";
-import type { AgentFlags } from "./flags.ts";
+import type { TaskFlags } from "./flags.ts";
 
 const MAX_FILE_BYTES = 4 * MIB;
 
-export function requestOf(flags: AgentFlags): AgentRequest {
+export function requestOf(flags: TaskFlags & { agent: string }): AgentRequest {
   return {
     agent: flags.agent,
     cwd: flags.cwd,
@@ -32,15 +32,19 @@ export function requestOf(flags: AgentFlags): AgentRequest {
   };
 }
 
-/** `--output-schema`: inline JSON, a file, or a bare label. A mistyped file name must not pass for a label. */
+/** `--output-schema`: inline JSON, a file, or a bare label. */
 export function outputSchemaOf(value: string): Promise<OutputSchema> {
-  const isFile = !value.trimStart().startsWith("{") && (existsSync(value) || /\/|\.(json|ya?ml)$/i.test(value));
-  if (!isFile) return parseOutputSchema(value);
+  if (!isSchemaFile(value)) return parseOutputSchema(value);
   const text = readUserFile(value, "output schema", MAX_FILE_BYTES);
   if (!text.trimStart().startsWith("{")) {
     throw new UsageError(`Invalid output schema ${quote(value)}: expected a JSON object`);
   }
   return parseOutputSchema(text, value);
+}
+
+/** A mistyped file name must not pass for a label. */
+export function isSchemaFile(value: string): boolean {
+  return !value.trimStart().startsWith("{") && (existsSync(value) || /\/|\.(json|ya?ml)$/i.test(value));
 }
 
 function parseOption(text: string): [string, string | boolean] {

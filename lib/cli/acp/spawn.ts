@@ -8,11 +8,11 @@ import { interruption } from "../interruption.ts";
 import { complain, printJson } from "../output.ts";
 import { readStdin } from "../stdin.ts";
 import { terminalAsker } from "./ask.ts";
-import type { AgentFlags } from "./flags.ts";
+import type { TaskFlags } from "./flags.ts";
 import { outputSchemaOf, requestOf } from "./request.ts";
 import { TaskView } from "./view.ts";
 
-type SpawnFlags = AgentFlags & { json?: boolean; outputSchema?: string };
+type SpawnFlags = TaskFlags & { agent: string };
 
 /** `acp spawn`. Resolves to the exit code. With `--json` a bad config or request gets an envelope too. */
 export async function spawn(task: string, flags: SpawnFlags, loadConfig: () => Promise<Config>): Promise<number> {
@@ -28,7 +28,8 @@ export async function spawn(task: string, flags: SpawnFlags, loadConfig: () => P
     if (flags.events) events = new EventsFile(flags.events);
     signal = interruption();
     const view = new TaskView(flags, Boolean(request.outputSchema));
-    return delegate(request, { config, ask: terminalAsker(view.screen) }, {
+    const start = flags.worktree ? (await import("../batch/spawn_in_copy.ts")).spawnInCopy : delegate;
+    return start(request, { config, ask: terminalAsker(view.screen) }, {
       signal,
       onEvent(event): void {
         events?.write(event);

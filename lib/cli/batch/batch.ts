@@ -1,0 +1,86 @@
+import { UsageError } from "../../base/errors.ts";
+import { realPath, resolveUserPath } from "../../base/paths.ts";
+import type { Config } from "../../config/schema.ts";
+import { lockOf, ResultsFile } from "../../delegate/batch/results_file.ts";
+import { resumeSift } from "../../delegate/batch/resume.ts";
+import { runBatch } from "../../delegate/batch/run.ts";
+import { tasksInShard } from "../../delegate/batch/task.ts";
+import { Worktrees } from "../../delegate/worktree/worktrees.ts";
+import { terminalAsker } from "../acp/ask.ts";
+import { EXIT, exitCodeOfError } from "../exit_codes.ts";
+import { interruption } from "../interruption.ts";
+import { type CheckedTask, checkTasks } from "./check.ts";
+import type { BatchFlags } from "./commands.ts";
+import { BatchEvents } from "./events.ts";
+import { Progress } from "./progress.ts";
+import { printPlan, printSummary, type Row, rowOf } from "./report.ts";
+import { readTaskFile } from "./task_file.ts";
+
+/** `acp batch`. Resolves to the exit code. */
+export async function batch(file: string, flags: BatchFlags, config: Config): Promise<number> {
+  const real = (path: string): string => realPath(resolveUserPath(path));
+  const files = [file, flags.out, flags.events].flatMap((path) => path ? [real(path)] : []);
+  if (new Set(files).size < files.length) throw new UsageError("The task file, --out and --events must be different");
+  if (!flags.out && !flags.dryRun) throw new UsageError("Say where the results go, as in --out results.jsonl");
+  const all = await checkTasks(await readTaskFile(file), flags, config, files);
+  const tasks = flags.shard ? tasksInShard(all, flags.shard) : all;
+  if (flags.dryRun) {
+    printPlan(tasks, flags);
+    return EXIT.done;
+  }
+  const signal = interruption();
+  const out = real(flags.out!);
+  const rows = new Map<CheckedTask, Row>();
+  await run(tasks, rows, { flags, config, out, signal });
+  printSummary(tasks, rows, flags);
+  if (tasks.every((task) => rows.get(task)?.status === "done")) return EXIT.done;
+  return signal.aborted ? exitCodeOfError(signal.reason) : EXIT.failed;
+}
+
+interface Setting {
+  flags: BatchFlags;
+  config: Config;
+  out: string;
+  signal: AbortSignal;
+}
+
+/** Fills `rows` with the results of this run and the done ones of earlier runs. */
+async function run(tasks: CheckedTask[], rows: Map<CheckedTask, Row>, setting: Setting): Promise<void> {
+  const { flags, config, out, signal } = setting;
+  const progress = new Progress();
+  const sift = resumeSift(
+    tasks,
+    config,
+    (task, result) => rows.set(task, rowOf(result)),
+    (task, message) => progress.show(task, { type: "notice", message }),
+  );
+  await using cleanups = new AsyncDisposableStack();
+  const results = cleanups.adopt(await ResultsFile.open(out, flags.resume ? sift : undefined), (file) => file.close());
+  const worktrees = new Worktrees(config, (message) => progress.note(message), [out, lockOf(out)]);
+  cleanups.defer(() => worktrees.close());
+  await worktrees.recover();
+  const left = tasks.filter((task) => !rows.has(task));
+  for (const task of left) if (task.worktree) await worktrees.prepare(task.request, task.profile);
+  const events = cleanups.adopt(new BatchEvents(flags.events), (events) => events.close());
+  const ask = terminalAsker(progress.screen);
+  progress.begin(left, rows.size);
+  cleanups.defer(() => progress.screen.end());
+  await runBatch(left, {
+    config,
+    results,
+    worktrees,
+    signal,
+    jobs: flags.jobs,
+    retries: flags.retries,
+    failFast: Boolean(flags.failFast),
+    ask: ask && ((task) => (call, signal) => ask({ ...call, title: `[${task.label}] ${call.title}` }, signal)),
+    onEvent(task, event): void {
+      events.write(task, event);
+      progress.show(task, event);
+    },
+    onResult(task, result): void {
+      rows.set(task, rowOf(result));
+      progress.finish(task, result);
+    },
+  });
+}

@@ -1,0 +1,36 @@
+import { Failure, quote } from "../../base/errors.ts";
+import { realPath } from "../../base/paths.ts";
+import type { RunEvent } from "../../delegate/events.ts";
+import { EventsFile } from "../events_file.ts";
+import type { CheckedTask } from "./check.ts";
+
+/** `--events` gets the events of all tasks, and a task's own `events` those of its last attempt. */
+export class BatchEvents {
+  readonly #shared?: EventsFile;
+  readonly #own = new Map<CheckedTask, EventsFile>();
+
+  constructor(path?: string) {
+    if (path) this.#shared = new EventsFile(path);
+  }
+
+  write(task: CheckedTask, event: RunEvent): void {
+    this.#shared?.write({ ...event, batch_id: task.id, agent: task.profile.name });
+    if (!task.events) return;
+    if (event.type === "start") {
+      // An agent may have put a link there since the file was checked.
+      if (realPath(task.events) !== task.events) {
+        throw new Failure("write_failed", `Cannot write events to ${quote(task.events)}: it has become a link`);
+      }
+      this.#own.set(task, new EventsFile(task.events));
+    }
+    const file = this.#own.get(task);
+    file?.write(event);
+    if (event.type !== "end") return;
+    this.#own.delete(task);
+    file?.close();
+  }
+
+  close(): void {
+    this.#shared?.close();
+  }
+}

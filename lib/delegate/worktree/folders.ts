@@ -1,0 +1,73 @@
+// Where copies and saved patches live. Not in the temporary folder: a copy may hold the only record of an agent's work.
+import { existsSync, mkdirSync, readdirSync, renameSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { hostname } from "node:os";
+import { join } from "node:path";
+import process from "node:process";
+import { writeFileAtomically } from "../../base/atomic_write.ts";
+import { hasCode } from "../../base/errors.ts";
+import { realPath } from "../../base/paths.ts";
+import type { Config } from "../../config/schema.ts";
+import { removeTree } from "../../sandbox/remove_tree.ts";
+
+const copiesFolder = (config: Config): string => realPath(join(config.file_state_dir, "worktrees"));
+
+/** A folder's name says which process it belongs to. */
+function newName(config: Config): string {
+  return join(copiesFolder(config), `${process.pid}_${crypto.randomUUID().slice(0, 8)}_${hostname()}`);
+}
+
+export function newFolder(config: Config): string {
+  const folder = newName(config);
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  return folder;
+}
+
+/**
+ * Takes over the folders of processes that have ended. Call it before making any: a container that starts again
+ * gets its old process id. A lock would not do here, since it takes a suspended holder for a dead one.
+ */
+export function adoptAbandoned(config: Config): string[] {
+  const parent = copiesFolder(config);
+  return (existsSync(parent) ? readdirSync(parent) : []).flatMap((name) => {
+    const [, pid, host] = /^(\d+)_[0-9a-f]{8}_(.*)$/.exec(name) ?? [];
+    if (host !== hostname() || (Number(pid) !== process.pid && isRunning(Number(pid)))) return [];
+    const adopted = newName(config);
+    try {
+      renameSync(join(parent, name), adopted);
+      return [adopted];
+    } catch (error) {
+      if (hasCode(error, "ENOENT")) return []; // Another run was quicker.
+      throw error;
+    }
+  });
+}
+
+/** Gives a folder a name that no process owns, so that it stays until the user removes it. */
+export function keepFolder(config: Config, folder: string): string {
+  const kept = join(copiesFolder(config), `kept_${crypto.randomUUID().slice(0, 8)}`);
+  renameSync(folder, kept);
+  return kept;
+}
+
+/** A large copy takes seconds to remove, and the other tasks must be heard meanwhile. */
+export function removeFolder(folder: string): Promise<void> {
+  return rm(folder, { recursive: true, force: true }).catch(() => removeTree(folder));
+}
+
+/** Returns the path of the new file. */
+export function savePatch(config: Config, name: string, patch: string): string {
+  const folder = join(config.file_state_dir, "patches");
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const path = join(folder, `${name.replaceAll(/[^\w.-]/g, "_").slice(0, 100)}.patch`);
+  writeFileAtomically(path, patch, 0o600);
+  return path;
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return !hasCode(error, "ESRCH");
+  }
+}
