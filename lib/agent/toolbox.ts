@@ -91,11 +91,13 @@ export class Toolbox {
 
   /** What the user should know before the run, already redacted. */
   get notices(): string[] {
-    const { tools, mcp, file } = this.#config;
+    const { tools, mcp, guard, file } = this.#config;
     return this.redactor.json([
       ...this.skills.warnings.map(({ path, message }) => `${path}: ${message}`),
       tools.acp_spawn.enabled && !this.#offersAgents && `acp_spawn needs a profile under acp.agents in ${quote(file)}`,
       mcp?.servers?.length && "mcp.servers is not used; give a server to an agent under acp.agents[].mcp_servers",
+      guard.enabled && guard.redaction?.enabled &&
+      "guard.redaction is not used; the secrets that the config names are redacted, and nothing by its shape",
     ].filter((notice) => typeof notice === "string"));
   }
 
@@ -144,15 +146,18 @@ export class Toolbox {
   }
 
   #urlFetch(): Tool {
-    const broker = { config: this.#config, grant: this.#grant, redactor: this.redactor, onEvent: this.#options.emit };
-    return {
-      ...urlFetchTool(broker),
-      call: async (input, context) => {
-        const isDownload = typeof input === "object" && input && "download_path" in input && this.#rights.workspace;
-        const policy = isDownload ? await this.#workspace.policy() : undefined;
-        return urlFetchTool({ ...broker, policy }).call(input, context);
+    const workspace = this.#rights.workspace ? this.#workspace : undefined;
+    return urlFetchTool({
+      config: this.#config,
+      grant: this.#grant,
+      redactor: this.redactor,
+      onEvent: this.#options.emit,
+      resolvePath: (path) => this.#workspace.resolve(path),
+      // Only a download pays for the survey of the workspace.
+      get policy() {
+        return workspace?.policy;
       },
-    };
+    });
   }
 
   #acpSpawn(): Tool {

@@ -26,9 +26,7 @@ export function readFileTool(workspace: Workspace, options: ReadOptions): Tool<s
     description: "Reads a text file of the workspace or of a skill. A long file comes in parts.",
     schema: z.object({ path: z.string().describe("Absolute, or from the workspace"), ...lineFields }),
     readOnly: true,
-    async run({ path, ...lines }) {
-      return readLines(await workspace.policy(), workspace.resolve(path), { ...options, ...lines });
-    },
+    run: ({ path, ...lines }) => readLines(workspace.policy, workspace.resolve(path), { ...options, ...lines }),
   });
 }
 

@@ -43,10 +43,10 @@ export function skillTools(library: SkillLibrary, skills: Skill[], workspace: Wo
         ...lineFields,
       }),
       readOnly: true,
-      async run({ name, path, ...lines }) {
+      run({ name, path, ...lines }) {
         const skill = requireSkill(served, name);
         const { folder, fileTarget = folder } = library.found.get(skill)!;
-        const policy = { ...await workspace.policy(), readRoots: [folder, fileTarget], writeRoots: [] };
+        const policy = { ...workspace.policy, readRoots: [folder, fileTarget], writeRoots: [] };
         return readLines(policy, path ? resolve(folder, path) : skill.file_path, { ...options, ...lines });
       },
     }),

@@ -11,7 +11,9 @@ import { defineTool, type Tool, type ToolContext } from "./tool.ts";
 
 export interface UrlFetchOptions extends Broker {
   /** Where `download_path` may write; a relative one starts at its `cwd`. Without it there are no downloads. */
-  policy?: Policy;
+  readonly policy?: Policy;
+  /** Where the other tools of the run take a path to be, if not simply from `cwd`. */
+  resolvePath?(path: string): string;
 }
 
 export interface UrlFetchResult {
@@ -92,7 +94,7 @@ export async function fetchUrl(
   const body = input.body?.length ? input.body : undefined;
   const method = input.method ?? (input.body?.length ? "POST" : "GET");
   if (body && method === "GET") throw new UsageError("Cannot send a body with GET: use POST, PUT or PATCH");
-  const file = input.download_path ? downloadTarget(input.download_path, options.policy) : undefined;
+  const file = input.download_path ? downloadTarget(input.download_path, options) : undefined;
   const limits = options.config.tools.url_fetch;
   const maxBytes = Math.min(input.max_bytes || Infinity, file ? limits.max_bytes_download : limits.max_bytes);
   const response = await brokeredFetch(options, {
@@ -128,9 +130,9 @@ function isSuccess(status: number): boolean {
 }
 
 /** Checked ahead of the request too, so that nothing is sent for a result that cannot be kept. */
-function downloadTarget(path: string, policy: Policy | undefined): string {
+function downloadTarget(path: string, { policy, resolvePath }: UrlFetchOptions): string {
   if (!policy) throw new Failure("denied", `Cannot write ${quote(path)}: this run has no folder for downloads`);
-  const file = resolve(policy.cwd, path);
+  const file = resolvePath?.(path) ?? resolve(policy.cwd, path);
   if (statSync(checkAccess(policy, file, "write"), { throwIfNoEntry: false })?.isFile() === false) {
     throw new Failure("not_a_file", `Cannot write ${quote(path)}: it is not a regular file`);
   }

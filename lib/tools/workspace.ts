@@ -2,9 +2,12 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, delimiter, join } from "node:path";
 import process from "node:process";
+import { PRESETS } from "../acp/presets.ts";
 import { hasCode } from "../base/errors.ts";
 import { realPath, resolveUserPath } from "../base/paths.ts";
 import type { Config } from "../config/schema.ts";
+import { settingsOf } from "../sandbox/agent_state.ts";
+import { policyFor } from "../sandbox/layout.ts";
 import type { Policy } from "../sandbox/policy.ts";
 import type { Denial, Sandbox, SandboxRequest } from "../sandbox/sandbox.ts";
 import { isIgnoredFolder } from "../skills/skill.ts";
@@ -13,19 +16,22 @@ export type WorkspaceRequest = Omit<SandboxRequest, "denyPaths" | "env" | "inher
 
 export class Workspace {
   readonly #request: WorkspaceRequest;
+  #whole?: SandboxRequest;
+  #policy?: Policy;
   #opening?: Promise<Sandbox>;
 
   constructor(request: WorkspaceRequest) {
     this.#request = request;
   }
 
-  /** Opened by the first tool that needs it. */
+  /** Opened by the first command. No other tool may open it: closing it undoes changes to protected places. */
   sandbox(): Promise<Sandbox> {
     return this.#opening ??= this.#open();
   }
 
-  async policy(): Promise<Policy> {
-    return (await this.sandbox()).policy;
+  /** In force from the start, since a delegated agent may be at work in the same folder. */
+  get policy(): Policy {
+    return this.#policy ??= { ...policyFor(this.#wholeRequest), inForce: true };
   }
 
   /** The absolute path that a model means. Skills for the Go program start theirs with the name of a config key. */
@@ -35,7 +41,7 @@ export class Workspace {
     return alias ? join(config[alias as "file_state_dir" | "file_cache_dir"], rest) : resolveUserPath(path, cwd);
   }
 
-  /** Ends every process. `backend` is empty if no tool needed the sandbox. */
+  /** Ends every process. `backend` is empty if no command ran. */
   async close(): Promise<{ backend: string; undone: Denial[] }> {
     const sandbox = await this.#opening?.catch(() => undefined);
     return { backend: sandbox?.backend ?? "", undone: await sandbox?.close() ?? [] };
@@ -43,16 +49,26 @@ export class Workspace {
 
   async #open(): Promise<Sandbox> {
     const { openSandbox } = await import("../sandbox/sandbox.ts");
+    const sandbox = await openSandbox(this.#wholeRequest);
+    // It adds the commands' temporary folder.
+    this.#policy = sandbox.policy;
+    return sandbox;
+  }
+
+  get #wholeRequest(): SandboxRequest {
+    if (this.#whole) return this.#whole;
     const { config, cwd, readRoots, writeRoots } = this.#request;
     const { bash, read_file } = config.tools;
     const programs = bash.enabled ? bash.path_extra.map((path) => resolveUserPath(path, cwd)).filter(existsSync) : [];
+    const agentStates = PRESETS.flatMap((preset) => preset.state ?? []);
     const roots = [...new Set([...readRoots, ...writeRoots])];
-    return openSandbox({
+    return this.#whole = {
       ...this.#request,
       ...bash.enabled && environmentOf(config, programs),
       readRoots: [...readRoots, ...programs.map(realPath)],
       denyPaths: hiddenPaths([...read_file.deny_paths, ...bash.deny_paths], cwd, roots),
-    });
+      protectedPaths: [...this.#request.protectedPaths ?? [], ...settingsOf(agentStates, process.env)],
+    };
   }
 }
 

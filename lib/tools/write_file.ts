@@ -19,8 +19,8 @@ export function writeFileTool(workspace: Workspace, options: { redactor: Redacto
       content: z.string(),
       mode: z.enum(["overwrite", "append"]).optional().describe("Default: overwrite"),
     }),
-    async run({ path: written, content, mode = "overwrite" }) {
-      const policy = await workspace.policy();
+    run({ path: written, content, mode = "overwrite" }) {
+      const { policy } = workspace;
       const path = workspace.resolve(written);
       const bytes = Buffer.from(content);
       checkAccess(policy, path, "write");

@@ -1,6 +1,7 @@
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { dirname, join } from "node:path";
 import { apiConfig, KEY, startApi } from "../broker/api.ts";
 import { cliTest, scriptedAgent, until } from "../support/cli.ts";
@@ -76,4 +77,23 @@ cliTest("mcp starts in the home folder with no config, and saves no download the
   const { call, names } = await connect(world, { cwd: world.home });
   assert.deepEqual(names, ["list_skills", "read_skill", "url_fetch"]);
   assert.match(await call("url_fetch", { url: "http://127.0.0.1/", download_path: "a" }), /no folder for downloads/);
+}, BINARY_ONLY);
+
+cliTest("what the user changes while mcp serves is left as it is", async (world) => {
+  await using api = await startApi();
+  world.env.API_KEY = KEY;
+  installSkill(world, "billing", "auth_profiles: [api]");
+  world.config(apiConfig(api.origin));
+  execFileSync("git", ["init", "-q", world.project]);
+  const { client, call } = await connect(world);
+  const download = (path) => call("url_fetch", { url: `${api.origin}/v1`, auth_profile: "api", download_path: path });
+  await call("read_skill", { name: "billing" });
+  await download("saved.txt");
+  assert.match(await download(".git/hooks/pre-push"), /^error: .*protected/);
+  execFileSync("git", ["-C", world.project, "config", "core.editor", "vim"]);
+  execFileSync("git", ["init", "-q", join(world.project, "new")]);
+  world.write("new/.git/hooks/pre-commit", "mine");
+  await client.close();
+  assert.deepEqual([world.read("saved.txt"), world.read("new/.git/hooks/pre-commit")], ["ok", "mine"]);
+  assert.match(world.read(".git/config"), /editor = vim/);
 }, BINARY_ONLY);

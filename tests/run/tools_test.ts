@@ -84,7 +84,10 @@ cliTest("the flags move, narrow or take away the workspace, and the home folder 
   const { code, stderr } = await world.run(["run", "Go"], { cwd: world.home });
   assert.equal(code, 2);
   assert.ok(stderr.includes(`--workspace ${world.home}`));
-  await callTools(world, model, [read("a")], ["--workspace", world.home]);
+  const settings = world.write(join(world.home, ".claude/settings.json"), "{}");
+  const calls = [write("notes.txt", "a"), write(settings, "hooks"), bash(`echo hooks > ${settings}`)];
+  await callTools(world, model, calls, ["--workspace", world.home]);
+  assert.deepEqual([world.read(join(world.home, "notes.txt")), world.read(settings)], ["a", "{}"]);
 }, BINARY_ONLY);
 
 cliTest("the parent's key reaches no command, model or output, wherever it came from", async (world) => {
@@ -141,6 +144,9 @@ cliTest(
       assert.match(world.read("saved.txt"), /^\[redacted\]/);
       assert.match(world.read("events.jsonl"), /"type":"fetch","profile":"api","method":"GET".*"status":200/);
     }
+    const elsewhere = ["~/a", "file_cache_dir/a"].map((download_path) => ["url_fetch", { ...request, download_path }]);
+    const { results } = await callTools(world, model, elsewhere, ["--auth-profile", "api"]);
+    for (const result of results) assert.match(result, /outside the write roots/);
     assert.ok(model.requests.every(({ text }) => !text.includes(KEY)));
   },
   BINARY_ONLY,
