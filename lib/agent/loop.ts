@@ -128,7 +128,7 @@ export class Loop {
     this.#messages.push(...reply.messages);
     this.#stopReason = reply.finishReason;
     if (reply.finishReason === "length") {
-      throw new Failure("truncated", "The model's reply was cut at its output limit");
+      throw new Failure("truncated", "The model's reply was cut at its output limit: raise llm.max_output_tokens");
     }
     if (reply.finishReason === "content-filter") throw new Failure("refused", "The model refused the task");
     if (reply.finishReason === "error") throw new Failure("model_error", "The model ended its reply with an error");

@@ -26,6 +26,7 @@ export interface ModelSettings {
   temperature?: number;
   reasoningEffort?: ModelConfig["reasoning_effort"];
   reasoningBudgetTokens?: number;
+  maxOutputTokens?: number;
   cacheTtl?: "5m" | "1h";
 }
 
@@ -59,6 +60,7 @@ export function resolveModel(layers: ModelConfig[]): ModelSettings {
     temperature: get("temperature"),
     reasoningEffort: get("reasoning_effort"),
     reasoningBudgetTokens: get("reasoning_budget_tokens"),
+    maxOutputTokens: get("max_output_tokens") || undefined,
     cacheTtl: cacheTtlOf(get("cache_ttl") ?? (name === "anthropic" ? "short" : "off")),
   };
 }

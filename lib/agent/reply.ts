@@ -56,6 +56,7 @@ export async function requestReply(settings: ModelSettings, request: ReplyReques
       messages,
       tools,
       temperature: settings.temperature,
+      maxOutputTokens: settings.maxOutputTokens,
       reasoning: settings.reasoningEffort,
       abortSignal: watchdog.signal,
       maxRetries: 0,

@@ -12,7 +12,7 @@ import { chooseModels, type Models } from "./model_routes.ts";
 import type { ModelSettings } from "./model_settings.ts";
 import { spawnDepth, withSpawn } from "./spawn.ts";
 import { type Rights, Toolbox } from "./toolbox.ts";
-import { refuseMissingSafeguards } from "./unsupported.ts";
+import { refuseApprovals } from "./unsupported.ts";
 
 export interface RunRequest extends Rights {
   task: string;
@@ -37,7 +37,7 @@ export interface RunResult extends Envelope {
 
 /** The parent loop. A bad request or config throws before anything starts; after that no process is left. */
 export async function runAgent(config: Config, request: RunRequest, options: RunOptions): Promise<RunResult> {
-  refuseMissingSafeguards(config);
+  refuseApprovals(config);
   const models = chooseModels(config, request.model, request.profile);
   const totals = new Transcript(() => {});
   const emit: EmitLoopEvent = (event) => {

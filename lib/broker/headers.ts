@@ -33,7 +33,9 @@ function objectionTo(name: string, binding?: Binding): string | undefined {
   }
   if (ROUTING.test(read)) return "it would change how the request is sent";
   if (binding && /(^|-)range$/.test(read)) return "with an auth profile, an echoed key could come back in slices";
-  if (binding && !binding.allow_user_headers) return "the auth profile has allow_user_headers off";
+  if (binding && !binding.allow_user_headers) {
+    return "the auth profile has allow_user_headers off; leave it out, and a body still gets its Content-Type";
+  }
   const allowed = [...ORDINARY, ...binding?.user_header_allowlist.map((extra) => extra.toLowerCase()) ?? ["range"]];
   if (allowed.includes(name)) return undefined;
   return `the headers allowed are ${allowed.join(", ")}${binding ? "; user_header_allowlist adds more" : ""}`;

@@ -23,8 +23,12 @@ const MIN_KEY_LENGTH = 8;
 const SECRET_OVERRIDE = /^MISTER_MORPH_.*(KEY|SECRET|TOKEN|PASSWORD)$/;
 const VENDOR_KEY = /^([A-Z0-9]+|GOOGLE_GENERATIVE_AI)_(API_KEY|AUTH_TOKEN)$/;
 
-/** `modelKeys` are the parent's keys from outside the config, such as a flag, as values or `${VAR}`. Never throws. */
+/**
+ * `modelKeys` are the parent's keys from outside the config, such as a flag, as values or `${VAR}`.
+ * Throws a `UsageError` if the config asks for redaction that we cannot give.
+ */
 export function secretsOf(config: Config, modelKeys: string[] = []): Secrets {
+  refusePatterns(config);
   const profiles = Object.values(config.auth_profiles).map((profile) => templateOf(profile, config));
   const models = [config.llm, ...Object.values(config.llm.profiles)]
     .flatMap(({ api_key }) => api_key?.template ?? []).concat(modelKeys);
@@ -44,6 +48,15 @@ export function secretsOf(config: Config, modelKeys: string[] = []): Secrets {
         (holdsModelKey(name, value) && !isOwnKey(name));
     },
   };
+}
+
+/** The Go program's patterns would let through what their author counts on being hidden. */
+function refusePatterns({ guard: { enabled, redaction }, file }: Config): void {
+  if (!enabled || !redaction?.enabled || redaction.patterns.length === 0) return;
+  throw new UsageError(
+    "Cannot honour guard.redaction.patterns: secrets are redacted by value, and not by pattern. " +
+      `Give each one an entry in auth_profiles, and remove the patterns from ${quote(file)}`,
+  );
 }
 
 /** The secret of the profile `id`. Throws a `UsageError` if it is unset or unusable. */

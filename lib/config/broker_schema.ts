@@ -43,7 +43,7 @@ const binding = section({
     name: headerName.default("Authorization"),
     format: choice(["raw", "bearer", "basic"]).optional(),
   }).optional(),
-  allow_user_headers: flag.default(true),
+  allow_user_headers: flag.default(false),
   user_header_allowlist: textList.default([]),
 });
 
@@ -54,7 +54,8 @@ const authProfile = section({
     methods: listOf(method).refine((list) => list.length, "the list is empty"),
     ...networkFields,
   }),
-  bindings: section({ url_fetch: binding.prefault({}) }, { open: true }).prefault({}),
+  // A binding that is written out has the Go program's defaults. That program has no profile without one.
+  bindings: section({ url_fetch: binding.prefault({ allow_user_headers: true }) }, { open: true }).prefault({}),
 });
 
 const guardedFetch = section({
@@ -73,7 +74,7 @@ export const brokerFields = {
   auth_profiles: z.record(z.string(), authProfile, "expected keys with values").default({}),
   guard: section({
     network: section({ url_fetch: guardedFetch.prefault({}) }, { open: true }).prefault({}),
-    // Safeguards of the Go program that we lack. Read only so that `run` and `mcp` can refuse to go on without them.
+    // Safeguards of the Go program that we lack. Read only to refuse to go on without them.
     enabled: flag.default(true),
     approvals: section({ enabled: flag.default(false) }, { open: true }).optional(),
     redaction: section({ enabled: flag.default(true), patterns: z.array(z.unknown()).default([]) }, { open: true })

@@ -20,6 +20,7 @@ const modelFields = {
   temperature: unlessBlank(text.transform(Number).pipe(z.number("expected a number").min(0, "expected 0 or more"))),
   reasoning_effort: unlessBlank(choice(["none", "minimal", "low", "medium", "high", "xhigh", "max"])),
   reasoning_budget_tokens: unlessBlank(count),
+  max_output_tokens: unlessBlank(count),
   cache_ttl: word,
   tools_emulation_mode: word,
 };

@@ -68,7 +68,9 @@ Deno.test("inject sets another header or format", async () => {
 });
 
 Deno.test("what the profile does not allow is refused before any lookup", async () => {
-  const bindings = { url_fetch: { user_header_allowlist: ["X-Version", "Range", "Cookie", "Host"] } };
+  const bindings = {
+    url_fetch: { allow_user_headers: true, user_header_allowlist: ["X-Version", "Range", "Cookie", "Host"] },
+  };
   await using api = await setUp({ profile: { bindings } });
   const cases = [
     ["/v2", {}, /outside the URL prefixes/],
@@ -93,8 +95,16 @@ Deno.test("what the profile does not allow is refused before any lookup", async 
 
   await using ungranted = await setUp({ grant: [] });
   await assert.rejects(ungranted.fetch("/v1"), /this run has none/);
-  await using strict = await setUp({ profile: { bindings: { url_fetch: { allow_user_headers: false } } } });
-  await assert.rejects(strict.fetch("/v1", { headers: { Accept: "a" } }), /allow_user_headers off/);
+});
+
+Deno.test("a written binding admits no headers unless it says so, and a profile without one the usual ones", async () => {
+  await using written = await setUp({ profile: { bindings: { url_fetch: { inject: { name: "X-Key" } } } } });
+  await assert.rejects(written.fetch("/v1", { headers: { Accept: "a" } }), /allow_user_headers off/);
+  await written.fetch("/v1", { body: "{}" });
+  assert.deepEqual(written.requests.map(({ headers }) => headers["content-type"]), ["application/json"]);
+  await using plain = await setUp();
+  await plain.fetch("/v1", { headers: { Accept: "a" } });
+  assert.equal(plain.requests[0].headers.accept, "a");
 });
 
 Deno.test("a name that resolves to a private address is refused by default, with or without a profile", async () => {

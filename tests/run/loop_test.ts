@@ -139,11 +139,11 @@ cliTest("the Go program's flags and keys work, or are refused where ignoring the
     "--log-level debug --log-include-thoughts run --parse-retries 2 --tool-repeat-limit=3 --skills-enabled " +
     "--log-include-tool-params=false --no-workspace --max-steps 3 --task Greet";
   const { json, stderr } = await world.run(flags.split(" "));
-  assert.deepEqual([json.output, stderr], ["hi", ""]);
+  assert.equal(json.output, "hi");
+  assert.match(stderr, /^note: guard.redaction is not used.*\n$/);
 
   const refused = [
     [{ guard: { approvals: { enabled: true } } }, ["Go"], /guard.approvals.enabled/],
-    [{ guard: { redaction: { patterns: [{ re: "x" }] } } }, ["Go"], /guard.redaction.patterns/],
     [{ tools: { bash: { confirm: true } } }, ["Go"], /tools.bash.confirm/],
     [{ tools: { bash: { enabld: false } } }, ["Go"], /did you mean "enabled"/],
     [{}, ["--interactive", "Go"], /--interactive is not supported/],
@@ -156,5 +156,22 @@ cliTest("the Go program's flags and keys work, or are refused where ignoring the
     const { code, stderr } = await world.run(["run", ...args]);
     assert.equal(code, 2, stderr);
     assert.match(stderr, message);
+  }
+}, BINARY_ONLY);
+
+cliTest("redaction patterns stop every command that would have ignored them, unless they are off", async (world) => {
+  const patterns = [{ name: "card", re: "\\d{16}" }];
+  const agents = withAgents(scriptedAgent("hello"));
+  const model = await parentModel(world, [], { ...agents, guard: { redaction: { patterns } } });
+  const spawn = ["acp", "spawn", "--agent", "scripted", "Go"];
+  for (const args of [["run", "Go"], ["mcp"], ["fetch", model.url], spawn]) {
+    const { code, stderr } = await world.run(args);
+    assert.equal(code, 2, args[0]);
+    assert.match(stderr, /Cannot honour guard.redaction.patterns/);
+  }
+  assert.deepEqual(model.requests, []);
+  for (const guard of [{ enabled: false, redaction: { patterns } }, { redaction: { enabled: false, patterns } }]) {
+    world.config({ ...agents, guard });
+    assert.equal((await world.run(spawn)).code, 0);
   }
 }, BINARY_ONLY);

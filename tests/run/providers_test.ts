@@ -19,10 +19,10 @@ const WIRES = [
     sent: (body) => [[body.store, false], [body.reasoning.effort, "low"]],
   },
   {
-    llm: { provider: "openai", model: "qwen3", temperature: "0.5" },
+    llm: { provider: "openai", model: "qwen3", temperature: "0.5", max_output_tokens: 900 },
     path: "/v1/chat/completions",
     header: BEARER,
-    sent: (body) => [[body.temperature, 0.5], [body.stream_options.include_usage, true]],
+    sent: (body) => [[body.temperature, 0.5], [body.max_tokens, 900], [body.stream_options.include_usage, true]],
   },
   {
     llm: { provider: "anthropic", model: "claude-sonnet-4-5", reasoning_budget_tokens: 2048, cache_ttl: "long" },
