@@ -47,6 +47,20 @@ export class Session {
     return fieldsOf(sessionCapabilities).resume ? "session/resume" : loadSession ? "session/load" : undefined;
   }
 
+  /** The name and version that the agent gave, if any. */
+  get identity(): string {
+    const { name, version } = fieldsOf(this.#agent.agentInfo);
+    return [name, version].filter((part) => typeof part === "string").join(" ");
+  }
+
+  /** Whether the agent is signed in, if it can tell. Some open a session without a login, and fail only at a prompt. */
+  async checkSignIn(signal: AbortSignal): Promise<"yes" | "unknown"> {
+    if (!fieldsOf(fieldsOf(this.#agent.agentCapabilities).auth).status) return this.#authenticated ? "yes" : "unknown";
+    const { state } = await this.#connection.request("auth/status", {}, signal);
+    if (state === "unauthenticated") throw this.#notSignedIn("It reports no login");
+    return state === "authenticated" ? "yes" : "unknown";
+  }
+
   async open(signal: AbortSignal): Promise<void> {
     const { cwd, dialect, options, resume } = this.#setup;
     await this.#initialize(signal);

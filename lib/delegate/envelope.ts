@@ -64,7 +64,7 @@ export function buildEnvelope({ text = "", json, failure, ...known }: Outcome): 
   };
 }
 
-function errorCodeOf(failure: unknown): string {
+export function errorCodeOf(failure: unknown): string {
   if (failure instanceof UsageError) return "invalid_request";
   return failure instanceof Failure ? failure.code : "internal_error";
 }

@@ -22,6 +22,7 @@ export interface AgentHooks {
 export interface RunningAgent {
   connection: Connection;
   session: Session;
+  sandbox: Sandbox;
   /** For the envelope. */
   sandboxName: string;
   /** Ends the agent and all that it started. Resolves to the changes of its that had to be undone. */
@@ -60,7 +61,7 @@ export async function startAgent(
       login: profile.preset?.login,
     });
     const stop = (): Promise<Denial[]> => connection.close().then(release);
-    return { connection, session, sandboxName: profile.remote ? "remote" : sandbox.backend, stop };
+    return { connection, session, sandbox, sandboxName: profile.remote ? "remote" : sandbox.backend, stop };
   } catch (error) {
     await release();
     throw error;

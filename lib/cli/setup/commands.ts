@@ -1,3 +1,39 @@
-import type { Command } from "../command.ts";
+import process from "node:process";
+import { Argument, type Command, configFlag, durationFlag, examples, Option, repeatable } from "../command.ts";
 
-export function addSetupCommands(_program: Command): void {}
+const SHELLS = ["bash", "zsh", "fish"] as const;
+export type Shell = typeof SHELLS[number];
+
+export function addSetupCommands(program: Command): void {
+  program.command("init").description("write a short starter config, unless there is one")
+    .option("--json", "print JSON")
+    .addHelpText("after", examples("mistermorph init", "mistermorph init --config ci/mistermorph.yaml"))
+    .action(async (flags, command) => (await import("./init.ts")).init(configFlag(command), flags));
+
+  program.command("doctor").description("check the config, the sandbox and each agent, and say how to fix them")
+    .option("-a, --agent <name>", "check this agent alone, and download it if need be (repeatable)", repeatable)
+    .addOption(
+      new Option("--timeout <duration>", "the longest to wait for an agent").argParser(durationFlag)
+        .default(120_000, "2m"),
+    )
+    .option("--json", "print JSON, with every path that each agent can reach")
+    .addHelpText("after", examples("mistermorph doctor", "mistermorph doctor --agent claude --json"))
+    .action(async (flags, command) => {
+      process.exitCode = await (await import("./doctor.ts")).doctor(configFlag(command), flags);
+    });
+
+  program.command("completions").description("print the completion script of a shell")
+    .addArgument(new Argument("<shell>").choices(SHELLS))
+    .addHelpText(
+      "after",
+      examples(
+        'eval "$(mistermorph completions bash)"    # in ~/.bashrc',
+        'eval "$(mistermorph completions zsh)"     # in ~/.zshrc, after compinit',
+        "mistermorph completions fish | source     # in ~/.config/fish/config.fish",
+      ),
+    )
+    .action(async (shell) => (await import("./completions.ts")).printScript(shell));
+
+  program.command("__complete", { hidden: true }).argument("[words...]")
+    .action(async (words) => (await import("./completions.ts")).printCandidates(program, words));
+}

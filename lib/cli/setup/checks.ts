@@ -1,0 +1,117 @@
+// What `doctor` looks at. Each problem's message holds its fix.
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { homedir, tmpdir } from "node:os";
+import { join } from "node:path";
+import pMap from "p-map";
+import { messageOf, quote } from "../../base/errors.ts";
+import { isInside, realPath, resolveUserPath } from "../../base/paths.ts";
+import { findId } from "../../broker/grants.ts";
+import { resolveSecret } from "../../broker/secrets.ts";
+import type { Config } from "../../config/schema.ts";
+import { agentAvailability } from "../../delegate/availability.ts";
+import { checkAgent, type Checkup, type CheckupOptions } from "../../delegate/checkup.ts";
+import { configuredAgent, entryFor } from "../../delegate/profile.ts";
+import { listBackends } from "../../sandbox/backends/choose.ts";
+import { discoverSkills } from "../../skills/load.ts";
+
+const AGENTS_AT_ONCE = 4;
+
+export interface Finding {
+  check: "config" | "sandbox" | "skills" | "auth profile" | "agent";
+  name: string;
+  /** Only a `problem` fails the command. */
+  status: "ok" | "note" | "problem";
+  message: string;
+  agent?: Checkup;
+}
+
+export function checkConfig({ file }: Config): Finding {
+  const message = existsSync(file) ? "valid" : "none yet, which is fine; `mistermorph init` writes a starter";
+  return { check: "config", name: file, status: "ok", message };
+}
+
+export async function checkSandbox({ sandbox }: Config): Promise<Finding[]> {
+  const backends = await listBackends();
+  const chosen = backends.find(({ name, problem }) => !problem && ["auto", name].includes(sandbox));
+  const findings = backends.map(({ name, problem }): Finding => ({
+    check: "sandbox",
+    name,
+    status: problem ? "note" : "ok",
+    message: problem ?? (name === chosen?.name ? "works, and is the one in use" : "works"),
+  }));
+  if (chosen) return findings;
+  const verdict = sandbox === "off"
+    ? { status: "note", message: "agents run unconfined; remove `sandbox: off` to confine them" } as const
+    : { status: "problem", message: "it cannot confine an agent here; mend a backend, or choose another" } as const;
+  return [...findings, { check: "sandbox", name: sandbox, ...verdict }];
+}
+
+export async function checkSkills(config: Config): Promise<Finding[]> {
+  const { enabled, roots, configured, warnings } = await discoverSkills(config);
+  const loaded = configured.length ? `${configured.length} loaded` : "none; `mistermorph skills install` adds some";
+  return [
+    { check: "skills", name: roots[0]!, status: "ok", message: enabled ? loaded : "turned off by skills.enabled" },
+    ...warnings.map(({ path, message }): Finding => ({ check: "skills", name: path, status: "note", message })),
+  ];
+}
+
+export function checkAuthProfiles(config: Config): Finding[] {
+  const defined = Object.keys(config.auth_profiles);
+  const { enabled, allow_profiles } = config.secrets;
+  const unknown = allow_profiles.filter((id) => !findId(defined, id));
+  return [...defined, ...unknown].map((name): Finding => {
+    const finding = (status: Finding["status"], message: string): Finding => ({
+      check: "auth profile",
+      name,
+      status,
+      message,
+    });
+    if (unknown.includes(name)) return finding("problem", "it is allowed but not defined; add it to auth_profiles");
+    if (!enabled) return finding("note", "unused, because secrets.enabled is false");
+    if (!findId(allow_profiles, name)) return finding("note", "unused until secrets.allow_profiles lists it");
+    try {
+      resolveSecret(config, name);
+      return finding("ok", "allowed, and its secret is set");
+    } catch (error) {
+      return finding("problem", messageOf(error));
+    }
+  });
+}
+
+/** Starts the `named` agents, or else every profile and installed preset that needs no download. */
+export async function checkAgents(
+  config: Config,
+  named: string[] | undefined,
+  timeoutMs: number,
+  options: CheckupOptions,
+): Promise<Finding[]> {
+  const known = agentAvailability(config).filter(({ name }) => configuredAgent(config, name)?.enable !== false)
+    .filter(({ source, status }) => source === "config" || status === "installed");
+  const names = named?.map((name) => entryFor(config, name).name) ?? known.map(({ name }) => name);
+  if (names.length === 0) {
+    const message = "none is installed; `mistermorph doctor --agent claude` downloads and checks one";
+    return [{ check: "agent", name: "", status: "note", message }];
+  }
+  return await pMap(names, async (name): Promise<Finding> => {
+    if (!named && known.find((agent) => agent.name === name)?.status === "npx") {
+      const message = `not started, as it may need a download; check it with --agent ${quote(name)}`;
+      return { check: "agent", name, status: "note", message };
+    }
+    const agent = await awayFromHome(
+      config,
+      name,
+      (cwd) => checkAgent(config, { agent: name, cwd, timeoutMs }, options),
+    );
+    const signIn = agent.signed_in === "yes" ? "it is signed in" : "it does not tell whether it is signed in";
+    const message = agent.error || `${agent.identity || "it"} starts and speaks ACP; ${signIn}`;
+    return { check: "agent", name, status: agent.error ? "problem" : "ok", message, agent };
+  }, { concurrency: AGENTS_AT_ONCE });
+}
+
+/** People run `doctor` in their home folder, which no agent is given. An empty folder stands in for a project. */
+async function awayFromHome<T>(config: Config, name: string, work: (cwd?: string) => Promise<T>): Promise<T> {
+  const isHere = resolveUserPath(entryFor(config, name).cwd) === resolveUserPath(".");
+  if (!isHere || !isInside(realPath(homedir()), realPath(resolveUserPath(".")))) return await work();
+  const folder = mkdtempSync(join(tmpdir(), "your-project-"));
+  return await work(folder).finally(() => rmSync(folder, { recursive: true, force: true }));
+}
