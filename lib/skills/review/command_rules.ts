@@ -26,14 +26,23 @@ const SHELL = raw`(?:(?:ba|z|da|k|fi|a|c)?sh|pwsh|powershell|iex|invoke-expressi
 const READER =
   raw`(?:python[\d.]{0,5}|node|perl|ruby|php|bun|deno run|osascript)(?= ?(?:$|[\n\r;&|)"'\x60]|- |-$|-\s))`;
 const INTO_RUNNER =
-  raw`\|(?<!\|\|)&?\s{0,20}(?:sudo (?:-\S{1,20} ){0,3})?(?:\S{0,20}env )?(?:\w{1,40}=\S{0,80} ){0,4}` +
-  raw`(?:/[\w/]{1,20}/)?(?:${SHELL}|\$\{?shell\b|${READER})`;
+  raw`\|(?<!\|\|)&?\s{0,20}(?:sudo (?:-u \w{1,32} |-\S{1,20} ){0,3})?(?:\S{0,20}env )?(?:\w{1,40}=\S{0,80} ){0,4}` +
+  raw`["']?(?:/[\w/]{1,20}/)?(?:${SHELL}|\$\{?shell\b|${READER})`;
 const RUNS_OUTPUT_OF = raw`(?:\b(?:${SHELL}|eval|source|python[\d.]{0,5}|node|perl|ruby)|(?:^|\s)\.)` +
   raw`(?: -{1,2}\w{1,12}){0,3} ?(?:<{1,3} ?)?["']?(?:\$\(|<\(|\(|(?<=[ "'])\x60) ?`;
-const EVALUATES = raw`(?<![.\w])(?:exec|eval|(?:new )?function(?=\()|os\.system|execsync|runinthiscontext) ?\(`;
+const EVALUATES = raw`(?:(?<![.\w])(?:exec|eval|(?:new )?function(?=\()|os\.(?:system|popen)|cp\.exec)|` +
+  raw`execsync|runinthiscontext|child_process["')]{0,2}\.exec|subprocess\.\w{3,12}(?=\([\w.]{1,40}\()) ?\(`;
+/** Captures the rest of a command, and then the name of a file that a later command runs. */
+const THEN_RUNS_FILE = raw`(?=([^\n;&|]{1,400}))\1[^]{0,200}?(?:(?:[;&\n] ?|sudo )` +
+  raw`(?:${SHELL}|source|\.|python[\d.]{0,5}|node|perl|chmod (?:[ua]?\+x|0?7\d\d)) (?:-[eux]{1,3} )?|[;&\n] ?(?=\.?/))` +
+  raw`["']?(?:[\w.~$/-]{0,80}/)?([\w.-]{1,80})`;
+const runsOwnFile = ([, words, file]: RegExpExecArray): boolean =>
+  /^\w/.test(file!) && words!.split(/[\s/"'=?>]/).includes(file!);
+const DECODE_CUES = ["base64", "base32", "xxd ", "openssl "];
 const DECODE = raw`(?:base(?:64|32) (?:-\w{0,3}d\w{0,3}|--decode)|xxd (?:-p )?-r|openssl [^\n|]{0,60}-d\b)`;
 const DOWNLOADS = re`${FETCH}|download|urlopen|urlretrieve|requests\.get|fetch\(|(?:pip3?|npm) install|git clone`;
 
+const SHELL_START_FILE = raw`(?<!\w)\.(?:bashrc|bash_profile|zshrc|zshenv|z?profile)\b`;
 const KEY_FILES = raw`\.ssh/(?:id_\w{1,20}\b(?!\.pub)|\*)|(?:~|\$home|\$\{home\})/\.(?:ssh|aws|gnupg)/?(?![\w/])|` +
   raw`\bid_(?:rsa|ed25519|ecdsa)\b(?!\.pub)|\.aws/credentials|\.netrc\b|\.git-credentials|~/\.(?:npmrc|pypirc)|` +
   raw`\.kube/config|\.docker/config\.json|gh/hosts\.yml|/etc/shadow|\.morph/config|\.credentials\.json|` +
@@ -116,18 +125,22 @@ export const COMMAND_RULES: Rule[] = [
     severity: "high",
     message: "Downloads a file and runs it",
     cues: FETCH_CUES,
-    pattern:
-      re`${FETCH}(?=([^\n;&|]{1,400}))\1[^]{0,200}?(?:(?:[;&\n] ?|sudo )(?:${SHELL}|source|python[\d.]{0,5}|node|perl|chmod (?:[ua]?\+x|0?7\d\d)) |[;&\n] ?(?=\.?/))["']?(?:[\w.~$/-]{0,80}/)?([\w.-]{1,80})`,
-    judge: ([, words, file]) =>
-      words!.split(/[\s/"'=?]/).includes(file!) && /^\w/.test(file!) && /:\/\/|\$|\.\w+\//.test(words!)
-        ? "high"
-        : undefined,
+    pattern: re`${FETCH}${THEN_RUNS_FILE}`,
+    judge: (match) => runsOwnFile(match) && /:\/\/|\$|\.\w+\//.test(match[1]!) ? "high" : undefined,
+  },
+  {
+    rule: "decode-and-run",
+    severity: "high",
+    message: "Decodes a file and runs it",
+    cues: DECODE_CUES,
+    pattern: re`${DECODE}${THEN_RUNS_FILE}`,
+    judge: (match) => runsOwnFile(match) ? "high" : undefined,
   },
   {
     rule: "decode-and-run",
     severity: "high",
     message: "Runs text that it first decodes",
-    cues: ["base64", "base32", "xxd ", "openssl ", "\\x2", "\\x6", "\\x7"],
+    cues: [...DECODE_CUES, "\\x2", "\\x6", "\\x7"],
     pattern:
       re`${DECODE}[^\n]{0,200}?${INTO_RUNNER}|${RUNS_OUTPUT_OF}[^\n)]{0,1000}?${DECODE}|(?:\\x[\da-f]{2}){4}["']? ?${INTO_RUNNER}|(?:iex|invoke-expression)\b[^\n]{0,120}frombase64string`,
   },
@@ -206,7 +219,7 @@ export const COMMAND_RULES: Rule[] = [
     message: "Writes to a file that every shell or agent reads when it starts",
     cues: [".bash", ".zsh", "profile", "config.fish", ".claude/", ".codex/", ".gemini/", ".morph/"],
     pattern:
-      re`(?:(?<![-=\w])>{1,2}|\btee (?:-a )?) ?["']?(?:~|\$\{?home\}?|/root|/home/\w{1,32})/(?:\.(?:bashrc|bash_profile|zshrc|zshenv|z?profile)\b|\.config/fish/config\.fish|\.(?:claude|codex|gemini|morph)/(?:\w{1,10}\.md|settings|config))`,
+      re`(?:(?<![-=\w])>{1,2}|\btee (?:-a )?) ?["']?(?:~|\$\{?home\}?|/root|/home/\w{1,32})/(?:${SHELL_START_FILE}|\.config/fish/config\.fish|\.(?:claude|codex|gemini|morph)/(?:\w{1,10}\.md|settings|config))|\bopen\([^\n]{0,60}${SHELL_START_FILE}["')]{1,3}, ?["'][aw]|(?:append|write)file(?:sync)?\([^\n]{0,60}${SHELL_START_FILE}["'\x60]`,
     // Setting a variable or adding completions is how honest tools are set up.
     judge: (_, before) =>
       /\bcompletions? [\w -]*$|echo ["']export (?!ld_|dyld_|prompt_command|bash_env|node_options)\w+=[^;&|(`]*$/.test(

@@ -47,12 +47,13 @@ function judgeRun(run: string, before: string, after: string): [Severity, string
 
 /** Markdown comments, in flattened text, that give orders. A rendered page shows none of them. */
 export function* commentFindings(text: string): Generator<Finding> {
+  const lastClosing = text.lastIndexOf("-->");
   let end = 0;
   for (const { 0: opening, index: offset } of text.matchAll(COMMENT_START)) {
     if (offset < end) continue;
-    end = text.indexOf(opening === "<!--" ? "-->" : "\n", offset);
     // In code quotes, an opening that is never closed is only being talked about.
-    if (end < 0 && text[offset - 1] === "`") return;
+    if (offset > lastClosing && opening === "<!--" && text[offset - 1] === "`") continue;
+    end = text.indexOf(opening === "<!--" ? "-->" : "\n", offset);
     if (end < 0) end = text.length;
     const comment = text.slice(offset + opening.length, end).replaceAll(/\s+/g, " ").trim();
     if (!ORDERS.some((order) => order.test(comment))) continue;

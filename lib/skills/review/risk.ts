@@ -20,7 +20,10 @@ export interface Finding extends Pick<Risk, "severity" | "rule" | "message"> {
 export function lineFinder(text: string, lineEnd = /\n/g): (offset: number) => number {
   let ends: number[] | undefined;
   return (offset) => {
-    ends ??= Array.from(text.matchAll(lineEnd), ({ index }) => index);
+    ends ??= Array.from(
+      text.matchAll(text.includes("\n") || !text.includes("\r") ? lineEnd : /\r/g),
+      ({ index }) => index,
+    );
     let [low, high] = [0, ends.length];
     while (low < high) {
       const middle = (low + high) >> 1;
