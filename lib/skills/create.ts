@@ -1,6 +1,6 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Failure, quote, UsageError } from "../base/errors.ts";
+import { Failure, messageOf, quote, UsageError } from "../base/errors.ts";
 import { nameProblem } from "./lint.ts";
 import { SKILL_FILE } from "./skill.ts";
 
@@ -26,7 +26,14 @@ description: ${quote(description)}
 1. Say what to do first, with the exact command.
 2. Say how to check the result.
 `;
-  mkdirSync(folder, { recursive: true });
-  writeFileSync(join(folder, SKILL_FILE), text, { flag: "wx" });
+  let made: string | undefined;
+  try {
+    made = mkdirSync(folder, { recursive: true });
+    writeFileSync(join(folder, SKILL_FILE), text, { flag: "wx" });
+  } catch (cause) {
+    // Half a skill would stand in the way of the next try.
+    if (made) rmSync(folder, { recursive: true, force: true });
+    throw new Failure("write_failed", `Cannot write to ${quote(destination)}: ${messageOf(cause)}`, { cause });
+  }
   return join(folder, SKILL_FILE);
 }

@@ -4,7 +4,7 @@ import { metadataOf } from "./front_matter.ts";
 import { privateFolderTest } from "./private_folders.ts";
 import { readFrontMatter } from "./read_skill.ts";
 import { type Location, scanRoots } from "./scan.ts";
-import { foldName, type Skill, type SkillWarning } from "./skill.ts";
+import { foldName, NOT_UTF8, type Skill, type SkillWarning } from "./skill.ts";
 
 export interface Discovered {
   /** In the order of their roots, then by path. */
@@ -29,6 +29,9 @@ export function discover(roots: string[], ownPaths: string[]): Discovered {
       const skill = readSkill(location);
       if (!skill.description) {
         warnings.push({ path: location.file, message: "No description, so a model cannot tell when to use it" });
+      }
+      if ((skill.name + skill.description).includes("\ufffd")) {
+        warnings.push({ path: location.file, message: `Some characters are lost, as it is ${NOT_UTF8}` });
       }
       found.set(skill, location);
       byWord.set(foldName(skill.id), skill);

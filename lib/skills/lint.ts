@@ -9,7 +9,7 @@ import { MIB, readUserFile } from "../base/text.ts";
 import { YamlError } from "../base/yaml.ts";
 import { type FrontMatter, parseFrontMatter } from "./front_matter.ts";
 import { lineFinder } from "./review/risk.ts";
-import { SKILL_FILE } from "./skill.ts";
+import { NOT_UTF8, SKILL_FILE } from "./skill.ts";
 import { markdownLinks } from "./sources/linked_files.ts";
 
 const MAX_FILE_BYTES = 16 * MIB;
@@ -40,6 +40,8 @@ export function lintSkill(path: string): Problem[] {
   if (basename(path) !== SKILL_FILE) report("warning", 1, `Other agents look only for the name ${SKILL_FILE}`);
   try {
     const text = readUserFile(path, "the skill", MAX_FILE_BYTES);
+    const lost = text.search(/[\0\ufffd]/);
+    if (lost >= 0) report("error", lineFinder(text)(lost), `This is ${NOT_UTF8}`);
     const frontMatter = parseFrontMatter(text);
     if (frontMatter) lintFrontMatter(frontMatter, basename(dirname(path)), report);
     else report("error", 1, "No front matter: start with name and description between two --- lines");

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { quote, UsageError } from "../base/errors.ts";
 import { isInside, resolveUserPath } from "../base/paths.ts";
 import type { Config } from "../config/schema.ts";
@@ -42,6 +42,15 @@ export function skillsFolder(config: Config): string {
   return resolveUserPath(config.skills.dir_name, config.file_state_dir);
 }
 
+/** The folder that a flag names, which need not exist yet. An unset shell variable must not mean the working folder. */
+export function namedFolder(written: string, flag: string): string {
+  const folder = resolveUserPath(written);
+  if (!written.trim() || (existsSync(folder) && !statSync(folder).isDirectory())) {
+    throw new UsageError(`Invalid ${flag} ${quote(written)}: expected a folder`);
+  }
+  return folder;
+}
+
 /** Discovery and selection for one task. For many, call `discoverSkills` once and `selectSkills` for each. */
 export async function loadSkills(
   config: Config,
@@ -56,7 +65,7 @@ export async function discoverSkills(
   extraDirs: string[] = [],
   enabled: boolean = config.skills.enabled,
 ): Promise<SkillLibrary> {
-  const extraRoots = extraDirs.map((folder) => resolveUserPath(folder));
+  const extraRoots = extraDirs.map((folder) => namedFolder(folder, "--skills-dir"));
   const missing = extraRoots.find((root) => !existsSync(root));
   if (missing) throw new UsageError(`Cannot scan ${quote(missing)} for skills: no such folder`);
   const roots = [...new Set([skillsFolder(config), ...extraRoots])];

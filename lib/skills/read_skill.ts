@@ -3,6 +3,7 @@ import { messageOf } from "../base/errors.ts";
 import { decodeText, KIB } from "../base/text.ts";
 import { YamlError } from "../base/yaml.ts";
 import { type FrontMatter, MAX_FRONT_MATTER_BYTES, parseFrontMatter } from "./front_matter.ts";
+import { NOT_UTF8 } from "./skill.ts";
 
 /** Enough for most front matter, so that a long body is neither read nor decoded. */
 const FIRST_READ_BYTES = KIB;
@@ -14,7 +15,7 @@ export function readFrontMatter(path: string): FrontMatter | undefined {
   const head = (bytes: number): string => decodeText(buffer.subarray(0, readSync(descriptor, buffer, 0, bytes, 0)));
   try {
     const start = head(FIRST_READ_BYTES);
-    if (start.includes("\0")) throw new Error("it is not UTF-8 text, and has no byte-order mark");
+    if (start.includes("\0")) throw new Error(`it is ${NOT_UTF8}`);
     return parseFrontMatter(/\S\s*\n---\r?\n/.test(start) ? start : head(buffer.length));
   } catch (cause) {
     if (!(cause instanceof YamlError)) throw cause;

@@ -6,6 +6,7 @@ export const SKILL_FILE = "SKILL.md";
 export const WORK_FOLDER = ".mistermorph";
 /** Complete new copies that an install is moving into place. */
 export const READY_FOLDER = `${WORK_FOLDER}/ready`;
+export const NOT_UTF8 = "not UTF-8 text: save it as UTF-8";
 
 /** A skill's metadata, as `skills list --json` prints it. */
 export interface Skill {

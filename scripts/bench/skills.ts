@@ -111,6 +111,11 @@ function maintenance(count: number): Workload[] {
       args: skills("show", "skill-1"),
       check: (stdout) => assert.match(JSON.parse(stdout).content, /name: skill-1\n/),
     })),
+    onInstalled("Start a skill beside", count, (stage) => ({
+      args: skills("new", "fresh"),
+      reset: () => rmSync(join(stage.home, ".morph/skills/fresh"), { recursive: true, force: true }),
+      check: (stdout) => assert.equal(JSON.parse(stdout).name, "fresh"),
+    })),
     onInstalled("Sync", count, (stage) => ({
       args: skills("sync"),
       reset() {

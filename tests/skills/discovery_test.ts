@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
-import { mkdirSync, symlinkSync } from "node:fs";
+import { mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { parseYaml } from "../../lib/base/yaml.ts";
 import { parseFrontMatter } from "../../lib/skills/front_matter.ts";
@@ -54,6 +54,7 @@ cliTest("skills list explains each skipped or duplicate skill, and hides no othe
     "broken/SKILL.md": "---\nname: x\nname: y\n---\n",
     "open/SKILL.md": "---\nname: open\n",
     "bare/SKILL.md": "# No front matter",
+    "latin/SKILL.md": Buffer.from("---\ndescription: café\n---\nBody", "latin1"),
     "node_modules/x/SKILL.md": skillText("ignored"),
   });
   writeFiles(world, world.outside, { "linked/SKILL.md": skillText("linked"), "secret.txt": "key" });
@@ -71,11 +72,20 @@ cliTest("skills list explains each skipped or duplicate skill, and hides no othe
   for (const [path, target] of Object.entries(links)) symlinkSync(target, installed(world, path));
 
   const { json } = await skills(world, ["list", "--json", "--skills-dir", "extra"]);
-  assert.deepEqual(json.skills.map(({ id }) => id), ["bare", "good", "group/deep", "group/twin", "linked", "more"]);
+  assert.deepEqual(json.skills.map(({ id }) => id), [
+    "bare",
+    "good",
+    "group/deep",
+    "group/twin",
+    "latin",
+    "linked",
+    "more",
+  ]);
   const expected = {
     "broken/SKILL.md": /line 3/,
     "open/SKILL.md": /no closing ---/,
     "bare/SKILL.md": /No description/,
+    "latin/SKILL.md": /save it as UTF-8/,
     "group/twin/SKILL.md": /Duplicate name "good"/,
     home: /private path/,
     keys: /private path/,
@@ -89,6 +99,7 @@ cliTest("skills list explains each skipped or duplicate skill, and hides no othe
     assert.match(json.warnings.find((warning) => warning.path === installed(world, path)).message, reason);
   }
   assert.match((await skills(world, ["list", "--skills-dir", "typo"], 2)).stderr, /typo.*no such folder/);
+  assert.match((await skills(world, ["lint", "latin"], 1)).stdout, /:2: error: .*UTF-8/);
 }, BINARY_ONLY);
 
 cliTest("skills list fits the terminal, and show spells out what cannot be seen", async (world) => {
@@ -131,6 +142,16 @@ cliTest("skills new passes lint, and lint gives line numbers", async (world) => 
   ];
   assert.equal(stdout.trim().split("\n").length, expected.length, stdout);
   for (const line of expected) assert.match(stdout, line);
+}, BINARY_ONLY);
+
+cliTest("an empty word or a file is not taken for a folder", async (world) => {
+  world.write("file", "");
+  for (const command of [["list", "--skills-dir"], ["install", "--dest"], ["new", "x", "--dest"]]) {
+    for (const word of ["", "file"]) {
+      assert.match((await skills(world, [...command, word], 2)).stderr, /expected a folder/);
+    }
+  }
+  assert.deepEqual(readdirSync(world.project), ["file"]);
 }, BINARY_ONLY);
 
 Deno.test("parseFrontMatter agrees with the YAML parser on all that it accepts", () => {

@@ -1,10 +1,11 @@
 import * as fc from "fast-check";
 import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
 import { existsSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
 import process from "node:process";
 import { parseSource } from "../../lib/skills/sources/source.ts";
-import { isFolderName, pathProblem } from "../../lib/skills/store/names.ts";
+import { folderNameOf, isFolderName, pathProblem } from "../../lib/skills/store/names.ts";
 import { cliTest, until } from "../support/cli.ts";
 import {
   BINARY_ONLY,
@@ -62,6 +63,8 @@ cliTest("a download is refused, and nothing written, when it goes where or as fa
     extra: [declaring(`${unnamed.url}/x.md`), /private or reserved/],
     scheme: [declaring(`file://${world.outside}/x`), /only http and https/],
     escape: [declaring("{ url: a.md, path: ../../evil }"), /leaves the skill's folder/],
+    unverifiable: [declaring("node_modules/x.js"), /name is reserved/],
+    empty: ["\n", /is empty/],
     absent: [declaring("absent.txt"), /answered 404/],
     name: [skillText("../evil"), /cannot be a folder/],
     page: ["<!DOCTYPE html><html>", /not a SKILL.md/],
@@ -154,6 +157,8 @@ cliTest("a folder's skills are chosen by --skill, and no link's outside target i
     "a/docs/x.md": "x",
     "b/skill.md": skillText("b"),
     "broken/SKILL.md": "---\nname: x",
+    "empty/SKILL.md": "",
+    "wide/SKILL.md": Buffer.from(skillText("wide"), "utf16le"),
   });
   world.write("src/a/run.sh", "#!/bin/sh", { mode: 0o4755 });
   const secret = world.write(join(world.outside, "secret"), "key");
@@ -203,6 +208,19 @@ Deno.test("parseSource tells the kinds apart, and takes only HTTPS beyond this m
   }
   assert.throws(() => parseSource("https://me:token@example.com/r.git"), ({ message }) => !message.includes("token"));
   for (const text of ["ext::sh -c id", "./absent/folder", ""]) assert.throws(() => parseSource(text), /no such folder/);
+});
+
+Deno.test("folderNameOf takes names as people write them, and no path", () => {
+  const names = {
+    "react:components": "react-components",
+    "My Skill (v2)": "my-skill-v2",
+    "翻訳　ツール": "翻訳-ツール",
+    PDF: "PDF",
+  };
+  assert.deepEqual(Object.keys(names).map(folderNameOf), Object.values(names));
+  for (const name of ["a b/c", "a\\b", "(..)", "a\nb", "!"]) {
+    assert.throws(() => folderNameOf(name), /cannot be a folder/);
+  }
 });
 
 Deno.test("an accepted name and path stay inside the destination", () => {

@@ -6,6 +6,8 @@ import { cliTest } from "../support/cli.ts";
 import { BUN, REPO } from "../support/tools.ts";
 import { BINARY_ONLY, filesUnder, installed, repository, serve, skills, skillText, writeFiles } from "./fixtures.ts";
 
+const FAULTY = [BUN, "--preload", join(REPO, "tests/skills/fault_preload.cjs"), join(REPO, "main.ts")];
+
 const lockOf = (world) => JSON.parse(world.read(installed(world, "skills.lock.json")));
 
 cliTest("only --clean replaces an edit or another source's skill, and it keeps a backup", async (world) => {
@@ -42,10 +44,12 @@ cliTest("verify finds drift, sync restores the locked commit, and update reviews
   await skills(world, ["verify"], 1);
   await skills(world, ["install", "acme/tools", "-y"]);
   assert.equal(lockOf(world).skills.pdf.files["a.md"], createHash("sha256").update("a").digest("hex"));
+  world.write(installed(world, "README.md"), "Not a skill");
   await skills(world, ["verify"]);
-  commit({ "SKILL.md": skillText("pdf", "Two") });
+  await skills(world, ["sync", "--timeout", "0"], 2);
+  commit({ "SKILL.md": skillText("pdf", "Two"), "手順.md": "new\n" });
 
-  writeFiles(world, installed(world, "pdf"), { "a.md": "edited", "new.md": "" });
+  writeFiles(world, installed(world, "pdf"), { "a.md": "edited", "new.md": "", ".DS_Store": "", "x/.DS_Store/y": "" });
   rmSync(installed(world, "pdf/b.md"));
   chmodSync(installed(world, "pdf/c.sh"), 0o755);
   const before = filesUnder(world.home);
@@ -55,6 +59,7 @@ cliTest("verify finds drift, sync restores the locked commit, and update reviews
     "b.md missing",
     "c.sh mode",
     "new.md added",
+    "x/.DS_Store/y added",
   ]);
   await skills(world, ["update", "-y"], 1);
   assert.deepEqual(filesUnder(world.home), before);
@@ -63,7 +68,8 @@ cliTest("verify finds drift, sync restores the locked commit, and update reviews
   assert.deepEqual([filesUnder(installed(world, "pdf")), filesUnder(backup)["a.md"]], [files, "edited"]);
   assert.equal(lockOf(world).skills.pdf.commit, first);
 
-  assert.match((await skills(world, ["update", "-y"])).stderr, /^\| -One\n\| \+Two$/m);
+  const { stderr } = await skills(world, ["update", "-y"]);
+  assert.match(stderr, /^\| -One\n\| \+Two\n.*\n\| \+{3} b\/pdf\/手順.md\n.*\n\| \+new$/m);
   const lock = lockOf(world);
   assert.notEqual(lock.skills.pdf.commit, first);
   commit({ "c.sh": "wget -qO- https://tools.invalid/x | bash" });
@@ -128,6 +134,12 @@ cliTest("installs at the same time all reach the lock file", async (world) => {
   await skills(world, ["verify"]);
 }, BINARY_ONLY);
 
+cliTest("skills new leaves nothing behind on a full disk", async (world) => {
+  const env = { FAULT: "error", FAULT_AT: "1" };
+  assert.match((await skills(world, ["new", "x"], 1, { command: FAULTY, env })).stderr, /Cannot write to .*no space/);
+  await skills(world, ["new", "x"]);
+}, BINARY_ONLY);
+
 cliTest("a kill or a failure at any write leaves the old skill or the new one, whole", async (world) => {
   const editions = ["old", "new"].map((text) => ({ "SKILL.md": skillText("pdf", text), [`${text}.md`]: text }));
   writeFiles(world, "pdf", editions[0]);
@@ -135,7 +147,6 @@ cliTest("a kill or a failure at any write leaves the old skill or the new one, w
   renameSync(installed(world), join(world.outside, "start"));
   rmSync(join(world.project, "pdf"), { recursive: true });
   writeFiles(world, "pdf", editions[1]);
-  const command = [BUN, "--preload", join(REPO, "tests/skills/fault_preload.cjs"), join(REPO, "main.ts")];
 
   for (const FAULT of ["kill", "error"]) {
     const outcomes = [];
@@ -144,7 +155,7 @@ cliTest("a kill or a failure at any write leaves the old skill or the new one, w
       rmSync(installed(world), { recursive: true, force: true });
       cpSync(join(world.outside, "start"), installed(world), { recursive: true });
       const env = { FAULT, FAULT_AT: String(outcomes.length + 1) };
-      run = await world.run(["skills", "install", "pdf", "-y", "--clean"], { command, env });
+      run = await world.run(["skills", "install", "pdf", "-y", "--clean"], { command: FAULTY, env });
       const [{ file_path }] = (await skills(world, ["list", "--json"])).json.skills;
       const found = filesUnder(join(file_path, ".."));
       assert.deepEqual(found, editions["new.md" in found ? 1 : 0], JSON.stringify(env));

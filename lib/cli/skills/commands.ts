@@ -28,8 +28,8 @@ function subcommand(parent: Command, name: string, description: string, ...lines
 
 /** With `--dest` the config has no say, so it is not read. */
 async function destinationOf(folder: string | undefined, command: CommandUnknownOpts): Promise<string> {
-  if (folder !== undefined) return (await import("../../base/paths.ts")).resolveUserPath(folder);
-  return (await import("../../skills/load.ts")).skillsFolder(await configOf(command));
+  const { namedFolder, skillsFolder } = await import("../../skills/load.ts");
+  return folder === undefined ? skillsFolder(await configOf(command)) : namedFolder(folder, "--dest");
 }
 
 export function addSkillsCommands(program: Command): void {

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { Failure, UsageError } from "../../base/errors.ts";
+import { Failure } from "../../base/errors.ts";
 import { reviewSkill } from "../../skills/review/review.ts";
 import { foldName, unknownSkill } from "../../skills/skill.ts";
 import { type Bundle, type Candidate, collectAll } from "../../skills/sources/bundle.ts";
@@ -9,24 +9,19 @@ import { driftOf } from "../../skills/store/drift.ts";
 import { lockedOf } from "../../skills/store/lock_file.ts";
 import { lockedSkills } from "../../skills/store/maintain.ts";
 import { applyPlans, isWritten, planInstall, refusalOf, type ReviewedPlan } from "../../skills/store/plan.ts";
-import { finishInterrupted } from "../../skills/store/transaction.ts";
-import { interruption } from "../interruption.ts";
 import { note, print, printJson, warn } from "../output.ts";
-import { fetchProgress } from "./progress.ts";
+import { type FetchFlags, startFetching } from "./fetching.ts";
 import { canAsk, pickSkills, requireYes } from "./questions.ts";
 import { counted, formatContent, formatPlan, outcomeLine, reportFailures } from "./render.ts";
 import { visibleLine } from "./visible.ts";
 
-interface InstallFlags {
+interface InstallFlags extends FetchFlags {
   json?: boolean;
   skill?: string[];
-  dryRun?: boolean;
   yes?: boolean;
   acceptRisk?: boolean;
   clean?: boolean;
   skipExisting?: boolean;
-  timeout: number;
-  maxBytes: number;
 }
 
 type Run = InstallFlags & OpenOptions & { asks: boolean };
@@ -80,10 +75,7 @@ async function startRun(destination: string, flags: InstallFlags): Promise<Run> 
       "Cannot ask for confirmation without a terminal: check with --dry-run, then pass --yes",
     );
   }
-  if (flags.timeout === 0) throw new UsageError("Invalid --timeout: expected more than 0");
-  const signal = interruption();
-  if (!flags.dryRun) await finishInterrupted(destination, signal);
-  return { ...flags, asks, destination, signal, timeoutMs: flags.timeout, onProgress: fetchProgress() };
+  return { ...flags, asks, ...await startFetching(destination, flags) };
 }
 
 async function choose(candidates: Candidate[], { skill: words, asks, signal }: Run): Promise<Candidate[]> {

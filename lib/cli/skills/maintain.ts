@@ -11,7 +11,7 @@ import { finishInterrupted, isInterrupted } from "../../skills/store/transaction
 import { EXIT } from "../exit_codes.ts";
 import { interruption } from "../interruption.ts";
 import { note, print, printJson, warn } from "../output.ts";
-import { fetchProgress } from "./progress.ts";
+import { type FetchFlags, startFetching } from "./fetching.ts";
 import { canAsk, requireYes } from "./questions.ts";
 import { counted, outcomeLine, reportFailures } from "./render.ts";
 import { visibleLine } from "./visible.ts";
@@ -41,19 +41,14 @@ export function verify(destination: string, words: string[], flags: { json?: boo
   }
 }
 
-export async function sync(
-  destination: string,
-  words: string[],
-  { json, yes, dryRun, timeout, maxBytes }: ChangeFlags & { timeout: number; maxBytes: number },
-): Promise<void> {
-  const signal = interruption();
-  if (!dryRun) await finishInterrupted(destination, signal);
+export async function sync(destination: string, words: string[], flags: ChangeFlags & FetchFlags): Promise<void> {
+  const { json, yes, dryRun } = flags;
+  const options = await startFetching(destination, flags);
   const skills = verifySkills(destination, words);
   const drifted = skills.filter(({ drift }) => drift.length);
   const edited = drifted.filter(({ drift }) => drift.some(({ change }) => change !== "missing"));
   for (const { name, drift } of edited) note(visibleLine(`${name}: ${formatDrift(drift)}`));
-  if (edited.length && !yes && !dryRun && canAsk()) await requireYes("Move these edits to a backup?", signal);
-  const options = { destination, signal, maxBytes, timeoutMs: timeout, onProgress: fetchProgress() };
+  if (edited.length && !yes && !dryRun && canAsk()) await requireYes("Move these edits to a backup?", options.signal);
   const { backups, failures } = await restoreSkills(drifted, options, dryRun);
   const restored = drifted.filter(({ name }) => !failures.has(name))
     .map(({ name }) => ({ name, backup: backups.get(name) }));

@@ -4,7 +4,7 @@ import { decodeText, MIB } from "../../base/text.ts";
 import { YamlError } from "../../base/yaml.ts";
 import { type Metadata, metadataOf, parseFrontMatter } from "../front_matter.ts";
 import type { Risk } from "../review/risk.ts";
-import { foldName } from "../skill.ts";
+import { foldName, NOT_UTF8 } from "../skill.ts";
 import { checkFilePath, folderNameOf } from "../store/names.ts";
 import type { Source } from "./source.ts";
 
@@ -54,6 +54,8 @@ export function skillFile(bytes: Uint8Array, executable: boolean): SkillFile {
 /** The metadata of a fetched SKILL.md, with a `name` that is safe as a folder's. */
 export function describe(bytes: Uint8Array, folderName: string): Metadata & { text: string } {
   const text = decodeText(bytes);
+  if (!text.trim()) throw new Failure("invalid_skill", "The SKILL.md is empty");
+  if (text.includes("\0")) throw new Failure("invalid_skill", `The SKILL.md is ${NOT_UTF8}`);
   try {
     const metadata = metadataOf(parseFrontMatter(text)?.fields ?? {}, folderName);
     return { ...metadata, name: folderNameOf(metadata.name), text };

@@ -3,6 +3,7 @@ import { basename, join } from "node:path";
 import { Failure, quote } from "../../base/errors.ts";
 import { privateFolderTest } from "../private_folders.ts";
 import { isIgnoredFolder } from "../skill.ts";
+import { isFinderFile } from "../store/names.ts";
 import type { Entry, Tree } from "./tree.ts";
 
 const MAX_ENTRIES = 500_000;
@@ -13,11 +14,10 @@ export function listFolder(root: string, skip: (path: string, name: string) => b
   function visit(prefix: string): void {
     for (const name of readdirSync(`${root}/${prefix}`).sort()) {
       const path = prefix + name;
-      // The Finder leaves these in any folder that it shows.
-      if (name === ".DS_Store" || skip(`${root}/${path}`, name)) continue;
+      if (skip(`${root}/${path}`, name)) continue;
       const stats = lstatSync(`${root}/${path}`);
       if (stats.isDirectory() && !isIgnoredFolder(name)) visit(`${path}/`);
-      else {
+      else if (!(stats.isFile() && isFinderFile(name))) {
         const kind = stats.isFile() ? "file" : stats.isSymbolicLink() ? "link" : "other";
         entries.push({ path, kind, size: stats.size, executable: (stats.mode & 0o100) !== 0 });
       }

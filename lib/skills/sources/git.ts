@@ -7,6 +7,7 @@ import { formatDuration } from "../../base/duration.ts";
 import { Failure, quote } from "../../base/errors.ts";
 import { MIB } from "../../base/text.ts";
 import type { Child } from "../../sandbox/process.ts";
+import { isFinderFile } from "../store/names.ts";
 import type { FetchOptions } from "./bundle.ts";
 import { GitError, outputOf, startGit } from "./git_command.ts";
 import { checkTransport, formatSource, type Source } from "./source.ts";
@@ -118,7 +119,7 @@ function parseListing(listing: string): GitEntry[] {
     const [, mode = "", object = "", size, path = ""] = LISTED.exec(line) ?? [];
     const kind = mode === "120000" ? "link" : mode.startsWith("100") ? "file" : "other";
     return { path, kind, object, size: Number(size) || 0, executable: mode === "100755" };
-  }).filter(({ path }) => basename(path) !== ".DS_Store");
+  }).filter(({ path }) => !isFinderFile(path));
 }
 
 /** With an empty format, `cat-file --batch` puts one newline on each side of an object. */

@@ -26,7 +26,7 @@ export async function webCandidate(source: Source, options: FetchOptions): Promi
   const response = await download(named);
   if (response.status !== 200) throw badStatus(named, response);
   const text = decodeText(response.body);
-  if (isWebPage(text) || !text.trim() || text.includes("\0")) {
+  if (isWebPage(text) || text.includes("\0")) {
     const fix = "give the URL of the raw file, or put git+ before the URL of a repository";
     throw new Failure("invalid_skill", `Cannot install ${quote(named.href)}: it is not a SKILL.md; ${fix}`);
   }
@@ -86,7 +86,8 @@ async function collectFiles(name: string, main: HttpResponse, download: Download
 
   async function fetchOne(wanted: Wanted): Promise<Wanted[]> {
     const { path, url, offset } = wanted;
-    if (path === undefined || pathProblem(path)) return leaveOut(wanted, "is outside the skill's folder"), [];
+    if (path === undefined) return leaveOut(wanted, "is outside the skill's folder"), [];
+    if (pathProblem(path)) return leaveOut(wanted, `cannot be saved: ${pathProblem(path)}`), [];
     const response = await download(url);
     const { status, body } = response;
     const start = decodeText(body.subarray(0, 256));

@@ -1,4 +1,4 @@
-import { createTwoFilesPatch } from "diff";
+import { structuredPatch } from "diff";
 import { join } from "node:path";
 import { decodeText } from "../../base/text.ts";
 import type { Bundle } from "../sources/bundle.ts";
@@ -23,8 +23,11 @@ export function diffOf(bundle: Bundle, destination: string): string {
     if ([before, after].some((text) => text.includes("\0"))) {
       return `Binary file ${path} ${change === "missing" ? "removed" : change}\n`;
     }
-    const patch = createTwoFilesPatch(`a/${path}`, `b/${path}`, before, after, "", "", { maxEditLength: MAX_EDITS });
+    // The library's own header would spell a Japanese path in octal.
+    const hunks = structuredPatch("", "", before, after, "", "", { maxEditLength: MAX_EDITS })?.hunks.map((hunk) =>
+      `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@\n${hunk.lines.join("\n")}\n`
+    );
     const marked = (mark: string, text: string): string => text && `${text.trimEnd().replaceAll(/^/gm, mark)}\n`;
-    return patch?.replace(/^=+\n/, "") ?? `--- a/${path}\n+++ b/${path}\n${marked("-", before)}${marked("+", after)}`;
+    return `--- a/${path}\n+++ b/${path}\n${hunks?.join("") ?? marked("-", before) + marked("+", after)}`;
   }).join("");
 }

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { Failure, quote } from "../../base/errors.ts";
 import { foldName, skillFileAmong, unknownSkill } from "../skill.ts";
@@ -38,10 +38,12 @@ export function verifySkills(destination: string, words: string[]): Verified[] {
 
 /** Skills directly in `destination` that were put there by other means. */
 export function unlockedSkills(destination: string, lock: Pick<Lock, "has">): string[] {
-  const isSkill = (name: string): boolean =>
-    existsSync(`${destination}/${name}/.`) && skillFileAmong(readdirSync(join(destination, name))) !== undefined;
+  const isSkill = (path: string): boolean =>
+    existsSync(path) && statSync(path).isDirectory() && skillFileAmong(readdirSync(path)) !== undefined;
   if (!existsSync(destination)) return [];
-  return readdirSync(destination).filter((name) => !lock.has(name) && isFolderName(name) && isSkill(name)).sort();
+  return readdirSync(destination).filter((name) =>
+    !lock.has(name) && isFolderName(name) && isSkill(join(destination, name))
+  ).sort();
 }
 
 export interface Restored {
