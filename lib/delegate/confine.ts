@@ -51,9 +51,10 @@ export async function confineAgent(
   }
   const servers = profile.mcpServers.flatMap(({ command, args }) => command ? [{ command, args }] : []);
   const distrusted = trust ? checkoutSettings(profile, trust.loads) : [];
-  const unconfined = profile.sandbox === "off";
-  const state = unconfined && !trust ? undefined : preset?.state;
-  const everyState = PRESETS.flatMap((preset) => preset.state ?? []);
+  // `state_paths` lie in the real home, which a private one would put out of the agent's sight.
+  const usesRealHome = profile.statePaths.length > 0 && preset?.state?.some(({ variable }) => variable === "HOME");
+  const state = usesRealHome || (profile.sandbox === "off" && !trust) ? undefined : preset?.state;
+  const everyState = [...new Set(PRESETS.flatMap((preset) => preset.state ?? []))];
   const sandbox = await openSandbox({
     config,
     backend: profile.sandbox,
