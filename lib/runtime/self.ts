@@ -29,7 +29,7 @@ export function launcher(): Launcher {
       ["DENO_NO_PACKAGE_JSON", "1"],
       ...["HOME", "XDG_CACHE_HOME", "DENO_DIR"].flatMap((name) => process.env[name] ? [[name, process.env[name]]] : []),
     ]),
-    code: [process.execPath, runtime, folder],
+    code: [process.execPath, runtime, folder, ...process.env.DENO_DIR ? [process.env.DENO_DIR] : []],
   };
 }
 

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { Failure, quote } from "../base/errors.ts";
 import { resolveUserPath } from "../base/paths.ts";
 import { isRecord } from "../base/records.ts";
-import { entriesOf, foldersBetween, ifReachable, statOf, trace } from "./links.ts";
+import { foldersBetween, ifReachable, linksIn, statOf, trace } from "./links.ts";
 import { shareLogin } from "./login.ts";
 import { removeTree } from "./remove_tree.ts";
 import type { Furnishing } from "./sandbox.ts";
@@ -56,7 +56,7 @@ export function furnishState(folders: StateFolder[], { env, home, overrides = {}
       const [copy, { real, stats }] = [vacate(name), trace(source)];
       if (stats?.isDirectory()) {
         symlinkSync(real, copy);
-        readPaths.push(real, ...entriesOf(real).filter((entry) => statOf(entry)?.isSymbolicLink()));
+        readPaths.push(real, ...linksIn(real));
         continue;
       }
       const content = stats?.isFile() ? ifReachable(() => readFileSync(real)) : undefined;

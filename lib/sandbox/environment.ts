@@ -26,6 +26,14 @@ export function inheritedVariables(names: string[] = []): Record<string, string>
   return Object.fromEntries(Object.keys(process.env).filter(isAllowed).map((name) => [name, process.env[name]!]));
 }
 
+/** Agents call servers of their own, and ours, on loopback. A proxy could not reach those, and would see their tokens. */
+export function withLoopbackUnproxied(env: Record<string, string>): Record<string, string> {
+  if (!Object.keys(env).some((name) => /^(https?|all)_proxy$/i.test(name))) return env;
+  const hosts = [env.no_proxy, env.NO_PROXY].flatMap((list) => list?.match(/[^\s,]+/g) ?? []);
+  const list = hosts.includes("*") ? "*" : [...new Set([...hosts, "localhost", "127.0.0.1", "::1"])].join(",");
+  return { ...env, NO_PROXY: list, no_proxy: list };
+}
+
 /** Points tools at the private temporary folder, since their usual caches in HOME are out of reach. */
 export function confinedVariables(temp: string): Record<string, string> {
   const cache = join(temp, ".cache");

@@ -4,10 +4,10 @@ import { join } from "node:path";
 import { Failure, quote } from "../base/errors.ts";
 import { isInside } from "../base/paths.ts";
 import { installationOf } from "./installation.ts";
-import { entriesOf, isInsideAny, type Link, outermost, statOf, trace } from "./links.ts";
+import { isInsideAny, type Link, linksIn, outermost, statOf, trace } from "./links.ts";
 import { type Policy, rootsFor, whyRefused } from "./policy.ts";
 import { findRepositories, gitFoldersOutside, gitPlaces, type Repositories } from "./protect/repositories.ts";
-import { commonReadPaths, serviceSockets, SYSTEM_FOLDERS, systemSecrets } from "./readable.ts";
+import { commonReadPaths, serviceSockets, SYSTEM_FOLDERS, systemSecrets, toolchainSecrets } from "./readable.ts";
 import type { SandboxRequest } from "./sandbox.ts";
 
 /** All that a confined program can reach. The paths are real. Where two lists overlap, the deeper path decides. */
@@ -50,11 +50,10 @@ export function survey(request: SandboxRequest): Survey {
   const changeable = [...writeRoots, ...statePaths, ...outside.flatMap(({ write }) => write).filter(statOf)];
   const repositories = findRepositories(writeRoots, cwd);
   const stateFolder = real(config.file_state_dir);
-  const places = [config.file, join(homedir(), ".morph/config.yaml"), ...request.protectedPaths ?? []]
-    .concat(gitPlaces(repositories)).map(trace);
+  const named = [config.file, join(homedir(), ".morph/config.yaml"), ...request.protectedPaths ?? []];
+  const places = [...new Set([...named, ...gitPlaces(repositories)])].map(trace);
   // A hook or a skill is often a link to somewhere else in the project.
-  const linked = places.flatMap((place) => place.stats?.isDirectory() ? entriesOf(place.real) : [])
-    .filter((entry) => statOf(entry)?.isSymbolicLink()).map(trace);
+  const linked = places.flatMap((place) => place.stats?.isDirectory() ? linksIn(place.real) : []).map(trace);
   const traces = [...places, ...linked];
   const ways = [...traces, ...[config.file_state_dir, config.file_cache_dir].map(trace)];
   return {
@@ -88,8 +87,7 @@ export function placesAtRisk({ policy, changeable, protectedLinks }: Survey): st
     .filter((path) => !isInOurFolders(path));
 }
 
-/** `ownCode` is what we run, unconfined, to start a program. */
-export function layOut(request: SandboxRequest, found: Survey, env: Record<string, string>, ownCode: string[]): Layout {
+export function layOut(request: SandboxRequest, found: Survey, env: Record<string, string>): Layout {
   const { policy, changeable } = found;
   for (const root of [...policy.writeRoots, ...request.statePaths ?? []]) {
     const why = whyRefused(policy, root, "write");
@@ -112,7 +110,12 @@ export function layOut(request: SandboxRequest, found: Survey, env: Record<strin
   });
   const isShown = (path: string): boolean => !isInsideAny(path, policy.denyPaths);
   const readable = [...roots, ...found.gitReadable, ...traces.map(({ real }) => real)].filter(isShown);
-  const withheld = [...systemSecrets(), ...installations.flatMap(({ withheld }) => withheld), home.real]
+  const withheld = [
+    ...systemSecrets(),
+    ...toolchainSecrets(env),
+    ...installations.flatMap(({ withheld }) => withheld),
+    home.real,
+  ]
     .filter((path) => path !== "/" && !isInsideAny(path, roots) && !statOf(path)?.isSymbolicLink());
   const hidden = [...policy.denyPaths, policy.stateFolder!, ...withheld];
   return {
@@ -123,8 +126,7 @@ export function layOut(request: SandboxRequest, found: Survey, env: Record<strin
     hidden: hidden.filter((path) => isInsideAny(path, readable)),
     sockets: serviceSockets().map(real).filter((path) => isInsideAny(path, readable) && statOf(path)),
     protected: placesAtRisk(found),
-    sealed: [policy.cacheFolder!, ...ownCode.map(real)]
-      .filter((path) => isInsideAny(path, changeable)),
+    sealed: [policy.cacheFolder!].filter((path) => isInsideAny(path, changeable)),
     links: [home, ...traces].flatMap(({ links }) => links),
   };
 }

@@ -1,4 +1,4 @@
-import { lstatSync, readdirSync, readlinkSync, type Stats } from "node:fs";
+import { type Dirent, lstatSync, readdirSync, readlinkSync, type Stats } from "node:fs";
 import { dirname, join } from "node:path";
 import { hasCode } from "../base/errors.ts";
 import { isInside } from "../base/paths.ts";
@@ -29,7 +29,7 @@ export function trace(path: string): Trace {
   let real = "/";
   for (let name; (name = pending.pop()) !== undefined;) {
     if (name === "" || name === ".") continue;
-    const next = name === ".." ? dirname(real) : join(real, name);
+    const next = name === ".." ? dirname(real) : `${real === "/" ? "" : real}/${name}`;
     if (links.length < MAX_LINKS && statOf(next)?.isSymbolicLink()) {
       const target = readlinkSync(next);
       links.push({ path: next, target });
@@ -48,6 +48,16 @@ export function statOf(path: string): Stats | undefined {
 /** The paths of a folder's entries: none if it is not a folder that we can read. */
 export function entriesOf(folder: string): string[] {
   return (ifReachable(() => readdirSync(folder)) ?? []).map((name) => join(folder, name));
+}
+
+/** As `entriesOf`, but only those of one kind, which costs no look at each. */
+export function entriesWhere(folder: string, isWanted: (entry: Dirent) => boolean): string[] {
+  const entries = ifReachable(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+  return entries.filter(isWanted).map(({ name }) => join(folder, name));
+}
+
+export function linksIn(folder: string): string[] {
+  return entriesWhere(folder, (entry) => entry.isSymbolicLink());
 }
 
 export function ifReachable<T>(look: () => T): T | undefined {
@@ -70,7 +80,8 @@ export function deepestRoot(path: string, roots: string[]): string | undefined {
 
 /** The roots that lie in no other. */
 export function outermost(roots: string[]): string[] {
-  return [...new Set(roots)].filter((root, _, all) => !all.some((other) => other !== root && isInside(root, other)));
+  const all = new Set(roots);
+  return [...all].filter((root) => !ancestorsOf(root).some((folder) => all.has(folder)));
 }
 
 /** The folders above `path`, nearest first. */

@@ -22,12 +22,17 @@ export interface Policy {
 
 export type Access = "read" | "write";
 
+const MAX_PATH_LENGTH = 4096;
+
 /** In any repository, at any depth. Letter case is ignored, as some file systems ignore it. */
 const GIT_PLACE = /\/\.git(\/((modules|worktrees)\/.+\/)?(hooks(\/.*)?|config(\.worktree)?|commondir))?$/is;
 
 /** The real path, if the policy allows this access to it. Otherwise throws a `Failure` with the code `denied`. */
 export function checkAccess(policy: Policy, path: string, access: Access): string {
   const refuse = (why: string): Failure => new Failure("denied", `Cannot ${access} ${quote(path)}: ${why}`);
+  if (path.length > MAX_PATH_LENGTH) {
+    throw new Failure("denied", `Cannot ${access} a path of over ${MAX_PATH_LENGTH} characters`);
+  }
   if (!isAbsolute(path)) throw refuse("the path is not absolute");
   if (path.includes("\0")) throw refuse("the path holds a null character");
   const real = resolveOrKeep(policy, path, access);

@@ -1,10 +1,10 @@
 // What every confined program may read beside its roots: the system, the toolchains on PATH, and git's config.
 import { homedir } from "node:os";
-import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
+import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import process from "node:process";
 import { isInside } from "../base/paths.ts";
 import { PATH_VARIABLES } from "./environment.ts";
-import { entriesOf, isInsideAny } from "./links.ts";
+import { entriesOf, isInsideAny, statOf, trace } from "./links.ts";
 import { readSmallFile, userGitFiles } from "./protect/git_config.ts";
 
 export const SYSTEM_FOLDERS = process.platform === "darwin"
@@ -14,7 +14,9 @@ export const SYSTEM_FOLDERS = process.platform === "darwin"
     .concat("/run/current-system", "/home/linuxbrew/.linuxbrew", "/etc/resolv.conf", "/var/lib/ca-certificates");
 
 /** The parts of an installation prefix, such as a virtual environment, that its `bin` needs. */
-const PREFIX_PARTS = ["lib", "lib64", "libexec", "include", "share", "conf", "ssl", "pkg", "src", "pyvenv.cfg"];
+const PREFIX_PARTS = ["lib", "lib64", "libexec", "include", "share", "pyvenv.cfg"];
+/** Parts that any project might have, so they count only beside the mark of a JDK, a Conda environment or Go. */
+const MARKED_PARTS = { release: ["conf"], "conda-meta": ["ssl"], VERSION: ["pkg", "src"] };
 
 /** Version managers, by a folder that a PATH entry lies in. Only the listed parts are read: others hold credentials. */
 const MANAGERS: [folder: RegExp, parts: string[]][] = [
@@ -52,13 +54,24 @@ export function serviceSockets(): string[] {
 
 /** The paths need not exist. */
 export function commonReadPaths(env: Record<string, string>): string[] {
-  const folders = (env.PATH ?? "").split(delimiter).filter(isAbsolute).map((folder) => join(folder, "."));
   return [
     ...SYSTEM_FOLDERS,
-    ...folders.flatMap((folder) => toolchainAt(folder, env)),
+    ...foldersOnPath(env).flatMap((folder) => toolchainAt(folder, env)),
     ...PATH_VARIABLES.flatMap((name) => env[name]?.split(delimiter).filter(isAbsolute) ?? []),
     ...userGitFiles(env),
   ];
+}
+
+/** npm's own settings lie inside a Node installation, and may hold a registry's token. */
+export function toolchainSecrets(env: Record<string, string>): string[] {
+  const prefixes = foldersOnPath(env).map(dirname)
+    .flatMap((prefix) => /\/versions(\/node)?$/.test(dirname(prefix)) ? entriesOf(dirname(prefix)) : [prefix]);
+  return [...new Set(prefixes)].map((prefix) => join(prefix, "etc/npmrc"))
+    .filter((file) => /_auth|_password/.test(readSmallFile(file))).map((file) => trace(file).real);
+}
+
+function foldersOnPath(env: Record<string, string>): string[] {
+  return (env.PATH ?? "").split(delimiter).filter(isAbsolute).map((folder) => resolve(folder));
 }
 
 /** What the programs in `folder` need to run. */
@@ -73,8 +86,9 @@ export function toolchainAt(folder: string, env: Record<string, string>): string
   if (/^\.?cargo$/.test(basename(prefix))) managed.push(...rustPaths(prefix, env));
   // HOME and ~/.local have a `bin` too, but what lies beside it is the user's own.
   const isPrefix = basename(folder) === "bin" && !isInside(homedir(), prefix) && basename(prefix) !== ".local";
-  const parts = PREFIX_PARTS.filter((part) => part !== "src" || entriesOf(prefix).includes(join(prefix, "VERSION")));
-  return [folder, ...managed, ...isPrefix ? parts.map((part) => join(prefix, part)) : []];
+  if (!isPrefix) return [folder, ...managed];
+  const marked = Object.entries(MARKED_PARTS).flatMap(([mark, parts]) => statOf(join(prefix, mark)) ? parts : []);
+  return [folder, ...managed, ...[...PREFIX_PARTS, ...marked].map((part) => join(prefix, part))];
 }
 
 function rustPaths(cargoHome: string, env: Record<string, string>): string[] {

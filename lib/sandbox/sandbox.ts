@@ -6,7 +6,7 @@ import type { SandboxChoice } from "../config/choices.ts";
 import type { Config } from "../config/schema.ts";
 import type { Backend, Enforcer } from "./backends/backend.ts";
 import { chooseBackend } from "./backends/choose.ts";
-import { confinedVariables, inheritedVariables } from "./environment.ts";
+import { confinedVariables, inheritedVariables, withLoopbackUnproxied } from "./environment.ts";
 import { locateCommand } from "./installation.ts";
 import { type Layout, layOut, placesAtRisk, type Survey, survey } from "./layout.ts";
 import { isInsideAny, statOf, trace } from "./links.ts";
@@ -90,7 +90,9 @@ export async function openSandbox(request: SandboxRequest): Promise<Sandbox> {
 }
 
 async function assemble(asked: SandboxRequest, cleanups: Cleanup[]): Promise<Omit<Sandbox, "close">> {
-  const backend = asked.backend === "off" ? undefined : await chooseBackend(asked.backend, asked.writeRoots);
+  // A backend's trial is another process, so it runs while we look at the folders.
+  const choosing = asked.backend === "off" ? undefined : chooseBackend(asked.backend, asked.writeRoots);
+  choosing?.catch(() => {/* It is awaited below. */});
   const folder = makeRunFolder();
   cleanups.push(() => removeTree(folder));
   const temp = join(folder, "tmp");
@@ -103,22 +105,27 @@ async function assemble(asked: SandboxRequest, cleanups: Cleanup[]): Promise<Omi
     privatePaths: [temp, ...asked.privatePaths ?? [], ...furnished?.privatePaths ?? []],
     readPaths: [...asked.readPaths ?? [], ...furnished?.readPaths ?? []],
   };
-  const env = {
-    ...backend && confinedVariables(temp),
+  const env = withLoopbackUnproxied({
+    // A first-level bash whose stdin is a socket takes itself for a remote login, and runs ~/.bashrc.
+    SHLVL: "1",
+    ...choosing && confinedVariables(temp),
     ...inheritedVariables(request.inheritEnv),
     ...Object.fromEntries(["TMPDIR", ...request.tempVariables ?? []].map((name) => [name, temp])),
     ...request.env,
     ...furnished?.env,
-  };
+  });
   let found = survey(request);
-  let [layout, enforcer] = [undefined as Layout | undefined, UNCONFINED];
-  if (backend) {
-    const watchAgain = (): Watched => watch(found = survey(request), backend);
+  let layout = choosing && layOut(request, found, env);
+  const backend = await choosing;
+  let enforcer = UNCONFINED;
+  if (backend && layout) {
+    const watchAgain = (): Watched => {
+      layout = layOut(request, found = survey(request), env);
+      return watch(found, backend);
+    };
     cleanups.push(await openJournal(found.policy.stateFolder!, folder, watch(found, backend), watchAgain));
-    layout = layOut(request, found, env, backend.code);
-    // What does not exist yet could be made by the agent, with what it likes in it.
-    for (const path of layout.sealed) if (!statOf(path)) mkdirSync(path, { recursive: true });
-    if (isInsideAny(folder, found.changeable) && backend.protectsInsideRoots) layout.sealed.push(folder);
+    const own = [...backend.code.map((path) => trace(path).real), ...backend.protectsInsideRoots ? [folder] : []];
+    layout.sealed.push(...own.filter((path) => isInsideAny(path, found.changeable)));
     enforcer = backend.enforce(layout, folder, temp);
   }
   const running = new Set<Promise<Child>>();

@@ -17,7 +17,7 @@ import {
   textOf,
 } from "../process.ts";
 import type { Backend, Enforcer } from "./backend.ts";
-import { mountArguments } from "./mounts.ts";
+import { planMounts } from "./mounts.ts";
 import { usesOthersFiles } from "./owners.ts";
 
 const ISOLATION = ["--unshare-pid", "--unshare-ipc", "--die-with-parent", "--new-session", "--cap-drop", "ALL"];
@@ -28,15 +28,18 @@ const USER = ["--unshare-user", ...IS_ROOT ? ["--uid", STAND_IN_ID, "--gid", STA
 /** In a user namespace root would lose its access to other users' files. */
 const ROOT_OVER_OWNERS = ["--cap-add", "CAP_DAC_OVERRIDE"];
 
+/** The kernel stacks only 16 rulesets, so this process takes its own once. */
+let scoped: Promise<void> | undefined;
+
 export async function probeBubblewrap(searchPath: string): Promise<Backend> {
   const bwrap = findCommand("bwrap", searchPath);
   if (!bwrap) throw new Error("it is not installed; install the package bubblewrap");
-  // Sharing the network shares abstract sockets, so Landlock scopes them. Bun needs no second process for that.
-  if (IS_BUN) (await import("../launcher/landlock.ts")).scopeAbstractSockets();
   const { exitCode, output } = await outputOf(
     await startProcess({ command: bwrap, args: trialArguments(bwrap), cwd: "/" }),
   );
   if (exitCode !== 0) throw new Error(`it does not work here (${output}); it needs version 0.5 and user namespaces`);
+  // Sharing the network shares abstract sockets, so Landlock scopes them. Bun needs no second process for that.
+  if (IS_BUN) await (scoped ??= import("../launcher/landlock.ts").then((landlock) => landlock.scopeAbstractSockets()));
   return {
     name: "bubblewrap",
     code: [bwrap, ...IS_BUN ? [] : launcher().code],
@@ -70,9 +73,10 @@ function enforce(bwrap: string, layout: Layout, folder: string, temp: string): E
   chmodSync(blank, 0);
   const identity = usesOthersFiles(layout) ? ROOT_OVER_OWNERS : USER;
   const account = IS_ROOT && identity === USER ? standInAccount(folder) : [];
+  const mountArguments = planMounts(layout, { temp, blank });
   const start = ({ command, args, cwd, env }: Required<Program>): Promise<Child> => {
     const variables = Object.entries(env).flatMap(([name, value]) => ["--setenv", name, value]);
-    const options = [...ISOLATION, ...identity, ...mountArguments(layout, { temp, blank }), ...account];
+    const options = [...ISOLATION, ...identity, ...mountArguments(), ...account];
     return startBubblewrap(bwrap, [...options, ...variables, "--chdir", cwd], [command, ...args]);
   };
   return {

@@ -2,10 +2,11 @@ import process from "node:process";
 import { Failure, messageOf } from "../../base/errors.ts";
 import { searchPathOutside } from "../process.ts";
 import type { Backend, BackendName } from "./backend.ts";
+import { probeBubblewrap } from "./bubblewrap.ts";
 
 /** Each rejects with why its backend does not work here, and the fix. */
 const PROBES: Record<BackendName, (searchPath: string) => Promise<Backend>> = {
-  bubblewrap: async (searchPath) => (await import("./bubblewrap.ts")).probeBubblewrap(searchPath),
+  bubblewrap: probeBubblewrap,
   landlock: async () => (await import("./landlock.ts")).probeLandlock(),
   seatbelt: async () => (await import("./seatbelt.ts")).probeSeatbelt(),
 };

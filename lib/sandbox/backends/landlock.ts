@@ -51,7 +51,7 @@ export function landlockBackend(version: number): Backend {
 function requireEnforceable({ roots, hidden, sealed }: Layout): void {
   const refuse = (action: string, path: string): never => {
     const root = roots.find((root) => isInside(path, root));
-    const fix = "install bubblewrap, or move it out of the root";
+    const fix = "install bubblewrap, or choose roots that do not hold it";
     throw new Failure(
       "sandbox_unavailable",
       `Cannot ${action} ${quote(path)} inside ${quote(root)} with Landlock: ${fix}`,

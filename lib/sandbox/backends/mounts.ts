@@ -1,7 +1,9 @@
 // The file system that bubblewrap builds: empty, but for what the layout names.
+import { mkdirSync } from "node:fs";
+import { dirname } from "node:path";
 import { isInside } from "../../base/paths.ts";
 import type { Layout } from "../layout.ts";
-import { deepestRoot, foldersBetween, statOf, trace } from "../links.ts";
+import { ancestorsOf, foldersBetween, isInsideAny, statOf, trace } from "../links.ts";
 
 type Kind = "read" | "write" | "freeze" | "hide";
 
@@ -12,11 +14,26 @@ export interface StandIns {
   blank: string;
 }
 
-/** Worked out at each start, so that a path that has since become a link is never mounted. */
-export function mountArguments(layout: Layout, { temp, blank }: StandIns): string[] {
-  const mounts = effectiveMounts(layout);
+/**
+ * Chooses the mounts before any program runs; the result gives bubblewrap's arguments for one start. A path that a
+ * program made later is never mounted: it could be swapped for a link to anywhere just as bubblewrap opens it.
+ */
+export function planMounts(layout: Layout, standIns: StandIns): () => string[] {
+  // Only what exists can be made read-only.
+  for (const path of layout.sealed) if (!statOf(path)) mkdirSync(path, { recursive: true });
+  const planned = [...effectiveMounts(layout)].map(([path, kind]) => ({ path, kind, inode: statOf(path)?.ino }));
+  const isIntact = ({ path, kind, inode }: typeof planned[number]): boolean => {
+    const stats = statOf(path);
+    if (!stats || stats.isSymbolicLink()) return false;
+    return stats.ino === inode || kind === "hide" || !isInsideAny(dirname(path), layout.writable);
+  };
+  return () =>
+    mountArguments(layout, new Map(planned.filter(isIntact).map(({ path, kind }) => [path, kind])), standIns);
+}
+
+function mountArguments(layout: Layout, mounts: Map<string, Kind>, { temp, blank }: StandIns): string[] {
   const paths = [...mounts.keys()];
-  const isMounted = (path: string): boolean => ![undefined, "hide"].includes(mounts.get(deepestRoot(path, paths)!));
+  const isMounted = (path: string): boolean => mountAround(path, mounts)[1] !== "hide";
   const links = new Map(layout.links.filter(({ path }) => !isMounted(path)).map(({ path, target }) => [path, target]));
   const needed = [...paths, ...links.keys(), layout.cwd];
   // The private folder is /tmp too. Folders of the real /tmp get a read-only frame, so no mount point is swappable.
@@ -49,6 +66,12 @@ export function mountArguments(layout: Layout, { temp, blank }: StandIns): strin
   ];
 }
 
+/** The nearest mount at or above a path. What lies in none is hidden. */
+function mountAround(path: string, mounts: Map<string, Kind>): [path: string, kind: Kind] {
+  const nearest = [path, ...ancestorsOf(path)].find((folder) => mounts.has(folder)) ?? "/";
+  return [nearest, mounts.get(nearest) ?? "hide"];
+}
+
 /** The mounts that change something, outermost first. */
 function effectiveMounts(layout: Layout): Map<string, Kind> {
   const wanted = new Map<string, Kind>();
@@ -59,8 +82,7 @@ function effectiveMounts(layout: Layout): Map<string, Kind> {
   want("hide", [...layout.hidden, ...layout.sockets]);
   const mounts = new Map<string, Kind>();
   for (const [path, kind] of [...wanted].sort(([a], [b]) => a.length - b.length)) {
-    const above = deepestRoot(path, [...mounts.keys()]);
-    const around = above === undefined ? "hide" : mounts.get(above)!;
+    const [above, around] = mountAround(path, mounts);
     const changes = {
       read: around === "hide",
       write: around !== "write",
@@ -69,7 +91,7 @@ function effectiveMounts(layout: Layout): Map<string, Kind> {
     };
     if (!changes[kind] || !statOf(path) || trace(path).links.length) continue;
     // A mount point cannot be renamed, but a folder above it could be, and then made anew.
-    if (around === "write") { for (const folder of foldersBetween(above!, path)) mounts.set(folder, "write"); }
+    if (around === "write") { for (const folder of foldersBetween(above, path)) mounts.set(folder, "write"); }
     mounts.set(path, kind);
   }
   return mounts;

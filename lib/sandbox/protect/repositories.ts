@@ -1,16 +1,11 @@
 // Finds the git folders whose hooks and config the user's own git would run, without walking the project.
-import { spawnSync } from "node:child_process";
-import { readFileSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import process from "node:process";
 import { resolveUserPath } from "../../base/paths.ts";
-import { ancestorsOf, entriesOf, ifReachable, isInsideAny, statOf, trace } from "../links.ts";
-import { findCommand, searchPathOutside } from "../process.ts";
+import { ancestorsOf, entriesOf, entriesWhere, isInsideAny, statOf, trace } from "../links.ts";
 import { readSmallFile, userGitConfigs, valuesOf, withIncludes } from "./git_config.ts";
+import { submodulesOf } from "./git_index.ts";
 
-/** The mode of a submodule, as the index stores it. */
-const GITLINK_MODE = Uint8Array.of(0, 0, 0xe0, 0);
-const MAX_INDEX_BYTES = 512 * 1024 * 1024;
 export const CONFIG_NAMES = ["config", "config.worktree"];
 
 export interface Repositories {
@@ -59,7 +54,7 @@ export function findRepositories(roots: string[], cwd: string): Repositories {
   for (const folder of [cwd, ...roots]) [folder, ...ancestorsOf(folder)].forEach(visitWorktree);
   for (const root of roots) {
     if (statOf(join(root, "HEAD")) && statOf(join(root, "objects"))) visitGitFolder(root);
-    for (const entry of entriesOf(root)) if (statOf(entry)?.isDirectory()) visitWorktree(entry);
+    entriesWhere(root, (entry) => entry.isDirectory()).forEach(visitWorktree);
   }
   return { gitFolders: [...gitFolders], pointers, worktrees: [...worktrees] };
 }
@@ -109,22 +104,4 @@ function gitFolderOf(worktree: string): string {
 function pathIn(file: string, from: string): string | undefined {
   const path = readSmallFile(file).replace(/^gitdir: /, "").replace(/[\r\n]+$/, "").split("\0")[0];
   return path ? trace(path.startsWith("/") ? path : `${from}/${path}`).real : undefined;
-}
-
-/** `git status` enters each submodule in the index, listed in `.gitmodules` or not. Git is asked only if one may be. */
-function submodulesOf(gitFolder: string, worktree: string, roots: string[]): string[] {
-  const mayHoldOne = entriesOf(gitFolder).filter((path) => /^(index$|sharedindex\.)/.test(basename(path))).some(
-    (path) => {
-      const { stats } = trace(path);
-      if (!stats?.isFile()) return false;
-      return stats.size > MAX_INDEX_BYTES || ifReachable(() => readFileSync(path).includes(GITLINK_MODE));
-    },
-  );
-  const git = mayHoldOne && findCommand("git", searchPathOutside(roots));
-  if (!git) return [];
-  const args = ["--git-dir", gitFolder, "--work-tree", worktree, "-c", "core.fsmonitor=", "ls-files", "--stage", "-z"];
-  const env = { GIT_ALLOW_PROTOCOL: "", GIT_NO_LAZY_FETCH: "1", GIT_CONFIG_NOSYSTEM: "1" };
-  const { stdout } = spawnSync(git, args, { cwd: "/", env, timeout: 30_000, maxBuffer: MAX_INDEX_BYTES });
-  return String(stdout ?? "").split("\0").filter((entry) => entry.startsWith("160000"))
-    .map((entry) => entry.slice(entry.indexOf("\t") + 1));
 }
