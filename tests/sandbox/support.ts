@@ -18,6 +18,20 @@ export function backendTest(name, body, { runtimes = ["binary"], backends = BACK
   }
 }
 
+/**
+ * Defines a table's test for each backend and user, and on `deno run`. With `off` it is the control: each refused case
+ * must then go through, or it would prove nothing. `body` gets `(world, backend, handOver)`, and calls `handOver` once
+ * its files are made.
+ */
+export function tableTest(name, body) {
+  const asIs = (world, backend) => body(world, backend, () => {});
+  const asOrdinaryUser = (world, backend) => body(world, backend, () => becomeOrdinaryUser(world));
+  backendTest(`${name}, as root`, asIs, { ignore: !IS_ROOT });
+  backendTest(`${name}, as an ordinary user`, asOrdinaryUser);
+  backendTest(name, asIs, { runtimes: ["deno"] });
+  cliTest(`${name}: nothing is refused with the sandbox off`, (world) => asIs(world, "off"), { runtimes: ["binary"] });
+}
+
 /** Hands the world to an ordinary user, who runs the command from now on. */
 export function becomeOrdinaryUser(world) {
   if (!IS_ROOT) return;
@@ -55,6 +69,6 @@ export async function runSteps(world, backend, steps, { profile, flags = [], ...
 
 /** The command lines, of processes that have not ended, that hold `marker`. */
 export function processesWith(marker) {
-  const lines = execFileSync("/bin/sh", ["-c", `for f in /proc/[0-9]*/cmdline; do tr '\\0' ' ' <$f; echo; done 2>&-`]);
+  const lines = execFileSync("ps", ["-eww", "-o", "args="]);
   return String(lines).split("\n").filter((line) => line.includes(marker));
 }
