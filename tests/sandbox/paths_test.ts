@@ -37,17 +37,17 @@ function unlessRefused(step) {
   }
 }
 
-cliTest("readConfined gives no secret, however the path is spelled", (world) => {
+cliTest("readConfined gives no secret, however the path is spelled", async (world) => {
   const [policy, texts] = [plant(world), new Set()];
   const read = (path) => unlessRefused(() => readConfined(policy, `${world.project}/${path}/file`, 100));
-  fc.assert(fc.property(anyPath, (path) => void texts.add(new TextDecoder().decode(read(path)))), SEEDED);
+  await fc.assert(fc.property(anyPath, (path) => void texts.add(new TextDecoder().decode(read(path)))), SEEDED);
   assert.deepEqual([...texts].sort(), ["", "shown"]);
 }, IN_PROCESS);
 
-cliTest("writeConfined changes nothing that is outside, hidden or protected", (world) => {
+cliTest("writeConfined changes nothing that is outside, hidden or protected", async (world) => {
   const policy = plant(world);
   const write = (path) => void unlessRefused(() => writeConfined(policy, `${world.project}/${path}`, "written"));
-  fc.assert(fc.property(anyPath, write), { ...SEEDED, numRuns: 600 });
+  await fc.assert(fc.property(anyPath, write), { ...SEEDED, numRuns: 600 });
   const written = shell(world, "grep -rl written .", world.root).trim().split("\n");
   assert.ok(written.length > 10);
   const isForbidden = (path) =>
@@ -55,18 +55,18 @@ cliTest("writeConfined changes nothing that is outside, hidden or protected", (w
   assert.deepEqual(written.filter(isForbidden), []);
 }, IN_PROCESS);
 
-cliTest("trace leads where the kernel does", (world) => {
+cliTest("trace leads where the kernel does", async (world) => {
   plant(world);
-  const paths = [...fc.sample(anyPath, SEEDED)].map((path) => `${world.project}/${path}`).filter((path) =>
+  const paths = (await fc.sample(anyPath, SEEDED)).map((path) => `${world.project}/${path}`).filter((path) =>
     !/loop/.test(path)
   );
   const expected = String(execFileSync("realpath", ["-m", ...paths])).trimEnd().split("\n");
   assert.deepEqual(paths.map((path) => trace(path).real), expected);
 }, IN_PROCESS);
 
-Deno.test("outermost keeps the fewest roots that hold all the others", () => {
+Deno.test("outermost keeps the fewest roots that hold all the others", async () => {
   const root = fc.array(fc.constantFrom("a", "ab", "b"), { maxLength: 3 }).map((names) => `/${names.join("/")}`);
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(root), (roots) => {
       const kept = outermost(roots);
       for (const path of roots) assert.deepEqual(kept.filter((top) => isInside(path, top)), [deepestRoot(path, kept)]);
