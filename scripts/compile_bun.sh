@@ -1,0 +1,10 @@
+#!/bin/sh
+# compile_bun.sh BUN OUTPUT [FLAG...] builds the single binary with that Bun.
+set -eu
+bun=$1 output=$2
+shift 2
+
+# With splitting, a command pays only for the libraries that it imports.
+# Without the two --no-compile flags the binary would run a checkout's bunfig.toml and load its .env.
+exec "$bun" build "$(dirname "$0")/../main.ts" --compile --bytecode --splitting --format=esm --minify \
+  --no-compile-autoload-bunfig --no-compile-autoload-dotenv --outfile "$output" "$@"
