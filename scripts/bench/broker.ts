@@ -1,4 +1,4 @@
-// `fetch` with an auth profile, against an API on loopback that echoes the key at the end of each body.
+// `fetch`, and a delegate's `url_fetch` over MCP, against an API on loopback that echoes the key at the end of each body.
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { once } from "node:events";
@@ -7,31 +7,39 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { KIB, MIB } from "../../lib/base/text.ts";
-import type { Workload } from "./harness/workload.ts";
+import { BUN, REPO } from "../../tests/support/tools.ts";
+import type { Stage, Workload } from "./harness/workload.ts";
 
 const KEY = "sk-bench-7Hq2Lx9Zt4Vb8Nc1Rw6Yd3Mf5";
 const RECORD = '{"id":4211,"status":"sent","note":"Paid in full\\nsee \\"terms\\"","url":"https://a.test/?q=a%20b"},\n';
 const MARKUP = '<div class="row"><p>Some <b>ordinary</b> text &amp; a <a href="/docs/start">link</a>.</p></div>\n';
 
+/** Starts the API, and gives its URL and a config whose profile `api` may call it. */
+async function serveApi(stage: Stage, bytes: number, html = false): Promise<{ url: string; config: object }> {
+  const unit = html ? MARKUP : RECORD;
+  const body = Buffer.from(unit.repeat(Math.floor(bytes / unit.length)) + KEY);
+  const server = createServer((request, response) => {
+    const status = request.headers.authorization === `Bearer ${KEY}` ? 200 : 401;
+    response.writeHead(status, { "content-type": html ? "text/html" : "application/json" }).end(body);
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  stage.defer(() => server.close());
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`;
+  const allow = { url_prefixes: [url], methods: ["GET"], deny_private_ips: false };
+  const config = {
+    secrets: { allow_profiles: ["api"] },
+    auth_profiles: { api: { credential: { secret: "${API_KEY}" }, allow } },
+    tools: { url_fetch: { max_bytes: 10 * MIB } },
+  };
+  return { url, config };
+}
+
 function fetching(name: string, bytes: number, { html = false, download = false } = {}): Workload {
   return {
     name,
     async setUp(stage) {
-      const unit = html ? MARKUP : RECORD;
-      const body = Buffer.from(unit.repeat(Math.floor(bytes / unit.length)) + KEY);
-      const server = createServer((request, response) => {
-        const status = request.headers.authorization === `Bearer ${KEY}` ? 200 : 401;
-        response.writeHead(status, { "content-type": html ? "text/html" : "application/json" }).end(body);
-      });
-      await once(server.listen(0, "127.0.0.1"), "listening");
-      stage.defer(() => server.close());
-      const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`;
-      const allow = { url_prefixes: [url], methods: ["GET"], deny_private_ips: false };
-      stage.config({
-        secrets: { allow_profiles: ["api"] },
-        auth_profiles: { api: { credential: { secret: "${API_KEY}" }, allow } },
-        tools: { url_fetch: { max_bytes: 10 * MIB } },
-      });
+      const { url, config } = await serveApi(stage, bytes, html);
+      stage.config(config);
       const file = join(stage.project, "saved");
       return {
         ours: {
@@ -47,9 +55,40 @@ function fetching(name: string, bytes: number, { html = false, download = false 
   };
 }
 
+/** The scripted agent calls the tool, one call after another, and says each reply. */
+function fetchingOverMcp(name: string, calls: number, bytes: number): Workload {
+  return {
+    name,
+    async setUp(stage) {
+      const { url, config } = await serveApi(stage, bytes);
+      const script = {
+        initialize: [[{ reply: { protocolVersion: 1, agentCapabilities: { mcpCapabilities: { http: true } } } }]],
+        "session/prompt": [Array(calls).fill({ urlFetch: { url, auth_profile: "api" } })],
+      };
+      const agent = join(REPO, "tests/support/script_agent.mjs");
+      const args = [agent, "wire", stage.write("script.json", JSON.stringify(script))];
+      stage.config({ ...config, acp: { agents: [{ name: "scripted", command: BUN, args }] } });
+      return {
+        ours: {
+          args: ["acp", "spawn", "--agent", "scripted", "--auth-profile", "api", "--json", "Call the API"],
+          env: { API_KEY: KEY },
+          check(stdout) {
+            const { output } = JSON.parse(stdout);
+            assert.ok(output.length > calls * bytes, output.slice(0, 200));
+            assert.equal(output.split("[redacted]").length - 1, calls);
+          },
+        },
+      };
+    },
+  };
+}
+
 export default [
   fetching("Fetch 2 KiB of JSON", 2 * KIB),
   fetching("Fetch 5 MiB of JSON", 5 * MIB),
   fetching("Fetch 500 KiB of HTML, as text", 500 * KIB, { html: true }),
   fetching("Download 50 MiB", 50 * MIB, { download: true }),
+  fetchingOverMcp("A delegate fetches 2 KiB over MCP", 1, 2 * KIB),
+  fetchingOverMcp("A delegate fetches 2 KiB over MCP, 500 times", 500, 2 * KIB),
+  fetchingOverMcp("A delegate fetches 5 MiB over MCP", 1, 5 * MIB),
 ];
