@@ -14,7 +14,7 @@ interface Escape {
   decode(match: RegExpExecArray): number | undefined;
 }
 
-const MAX_NESTING = 8;
+export const MAX_NESTING = 8;
 const CONTROLS: Record<string, string> = { n: "\n", r: "\r", t: "\t" };
 const ENTITY_NAMES = (
   "excl quot num dollar percnt amp apos lpar rpar ast plus comma hyphen period sol colon semi lt equals gt quest " +
@@ -61,11 +61,6 @@ export function readingsAt(text: string, start: number): { readings: Reading[]; 
   let last: Reading = { code: text.charCodeAt(start), end: start + 1 };
   const readings = [last];
   for (let escape; readings.length <= MAX_NESTING && (escape = ESCAPES.get(last.code));) {
-    // Each backslash of a run is read many times over, which is too often for a regular expression.
-    if (last.code === 0x5c && text.charCodeAt(last.end) === 0x5c) {
-      readings.push(last = { code: 0x5c, end: last.end + 1 });
-      continue;
-    }
     escape.whole.lastIndex = escape.begun.lastIndex = last.end;
     const match = escape.whole.exec(text);
     if (!match) return { readings, unfinished: escape.begun.test(text) };

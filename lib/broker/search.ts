@@ -1,6 +1,6 @@
 // Finds secrets in text. It is no regular expression because it must also tell where a secret may have begun.
 import { Buffer } from "node:buffer";
-import { mayEncode, readingsAt, startsEscape } from "./escapes.ts";
+import { MAX_NESTING, mayEncode, readingsAt, startsEscape } from "./escapes.ts";
 
 export interface Found {
   start: number;
@@ -67,9 +67,19 @@ export class SecretSearch {
   /** The first place, at or after `from`, where a secret stands or may have begun. */
   next(text: string, from: number): Found | undefined {
     for (let start = from; (start = skip(this.#pairs, text, start)) < text.length; start++) {
+      start = this.#skipBackslashes(text, start);
       const found = this.#at(text, start);
       if (found.open || found.end >= 0) return found;
     }
+  }
+
+  /** JSON inside JSON is full of runs of backslashes. What follows a run decides for all of it. */
+  #skipBackslashes(text: string, start: number): number {
+    let end = start;
+    while (end < text.length && text.charCodeAt(end) === 0x5c) end++;
+    if (end === start || this.#forms.has(0x5c)) return start;
+    const mayStart = end === text.length || this.#pairs[0x5c << 8 | text.charCodeAt(end) & 255];
+    return mayStart ? Math.max(start, end - MAX_NESTING - 1) : end;
   }
 
   #at(text: string, start: number): Found {

@@ -15,12 +15,11 @@ const RECORD = '{"id":4211,"status":"sent","note":"Paid in full\\nsee \\"terms\\
 const MARKUP = '<div class="row"><p>Some <b>ordinary</b> text &amp; a <a href="/docs/start">link</a>.</p></div>\n';
 
 /** Starts the API, and gives its URL and a config whose profile `api` may call it. */
-async function serveApi(stage: Stage, bytes: number, html = false): Promise<{ url: string; config: object }> {
-  const unit = html ? MARKUP : RECORD;
+async function serveApi(stage: Stage, bytes: number, unit = RECORD): Promise<{ url: string; config: object }> {
   const body = Buffer.from(unit.repeat(Math.floor(bytes / unit.length)) + KEY);
   const server = createServer((request, response) => {
     const status = request.headers.authorization === `Bearer ${KEY}` ? 200 : 401;
-    response.writeHead(status, { "content-type": html ? "text/html" : "application/json" }).end(body);
+    response.writeHead(status, { "content-type": unit === MARKUP ? "text/html" : "application/json" }).end(body);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   stage.defer(() => server.close());
@@ -34,11 +33,11 @@ async function serveApi(stage: Stage, bytes: number, html = false): Promise<{ ur
   return { url, config };
 }
 
-function fetching(name: string, bytes: number, { html = false, download = false } = {}): Workload {
+function fetching(name: string, bytes: number, { unit = RECORD, download = false } = {}): Workload {
   return {
     name,
     async setUp(stage) {
-      const { url, config } = await serveApi(stage, bytes, html);
+      const { url, config } = await serveApi(stage, bytes, unit);
       stage.config(config);
       const file = join(stage.project, "saved");
       return {
@@ -86,7 +85,8 @@ function fetchingOverMcp(name: string, calls: number, bytes: number): Workload {
 export default [
   fetching("Fetch 2 KiB of JSON", 2 * KIB),
   fetching("Fetch 5 MiB of JSON", 5 * MIB),
-  fetching("Fetch 500 KiB of HTML, as text", 500 * KIB, { html: true }),
+  fetching("Fetch 500 KiB of HTML, as text", 500 * KIB, { unit: MARKUP }),
+  fetching("Fetch 5 MiB of backslashes", 5 * MIB, { unit: "\\" }),
   fetching("Download 50 MiB", 50 * MIB, { download: true }),
   fetchingOverMcp("A delegate fetches 2 KiB over MCP", 1, 2 * KIB),
   fetchingOverMcp("A delegate fetches 2 KiB over MCP, 500 times", 500, 2 * KIB),

@@ -89,3 +89,15 @@ Deno.test("large bytes are redacted as their text is, wherever the secrets and t
     { ...SETTINGS, numRuns: 100 },
   );
 });
+
+Deno.test("a secret is found after any run of backslashes", () => {
+  for (const secret of [KEY, `/${KEY}`, `\\${KEY}`]) {
+    const redactor = new Redactor([secret]);
+    for (let run = 0; run < 20; run++) {
+      for (const name of ["plain", "json", "jsonTwice", "unicode", "percent"]) {
+        const safe = redactor.text("\\".repeat(run) + ENCODINGS[name](secret));
+        assert.match(safe, /^[\\"]*\[redacted\][\\"]*$/, `${run} ${name}`);
+      }
+    }
+  }
+});
