@@ -19,9 +19,12 @@ import { readTaskFile } from "./task_file.ts";
 /** `acp batch`. Resolves to the exit code. */
 export async function batch(file: string, flags: BatchFlags, config: Config): Promise<number> {
   const real = (path: string): string => realPath(resolveUserPath(path));
-  const files = [file, flags.out, flags.events].flatMap((path) => path ? [real(path)] : []);
+  if (flags.out === "-" || (!flags.out && !flags.dryRun)) {
+    throw new UsageError("Name a file for the results, as in --out results.jsonl");
+  }
+  const written = [flags.out, flags.events].flatMap((path) => path ? [real(path)] : []);
+  const files = [real(file), ...written];
   if (new Set(files).size < files.length) throw new UsageError("The task file, --out and --events must be different");
-  if (!flags.out && !flags.dryRun) throw new UsageError("Say where the results go, as in --out results.jsonl");
   const all = await checkTasks(await readTaskFile(file), flags, config, files);
   const tasks = flags.shard ? tasksInShard(all, flags.shard) : all;
   if (flags.dryRun) {
@@ -31,7 +34,7 @@ export async function batch(file: string, flags: BatchFlags, config: Config): Pr
   const signal = interruption();
   const out = real(flags.out!);
   const rows = new Map<CheckedTask, Row>();
-  await run(tasks, rows, { flags, config, out, signal });
+  await run(tasks, rows, { flags, config, out, files: written, signal });
   printSummary(tasks, rows, flags);
   if (tasks.every((task) => rows.get(task)?.status === "done")) return EXIT.done;
   return signal.aborted ? exitCodeOfError(signal.reason) : EXIT.failed;
@@ -41,22 +44,29 @@ interface Setting {
   flags: BatchFlags;
   config: Config;
   out: string;
+  /** Those that the batch writes. */
+  files: string[];
   signal: AbortSignal;
 }
 
 /** Fills `rows` with the results of this run and the done ones of earlier runs. */
 async function run(tasks: CheckedTask[], rows: Map<CheckedTask, Row>, setting: Setting): Promise<void> {
-  const { flags, config, out, signal } = setting;
+  const { flags, config, out, files, signal } = setting;
   const progress = new Progress();
   const sift = resumeSift(
     tasks,
     config,
     (task, result) => rows.set(task, rowOf(result)),
-    (task, message) => progress.show(task, { type: "notice", message }),
+    (task, message) => progress.note(`${task.label}: ${message}`),
   );
   await using cleanups = new AsyncDisposableStack();
-  const results = cleanups.adopt(await ResultsFile.open(out, flags.resume ? sift : undefined), (file) => file.close());
-  const worktrees = new Worktrees(config, (message) => progress.note(message), [out, lockOf(out)]);
+  const results = await ResultsFile.open(out, {
+    sift: flags.resume && sift,
+    signal,
+    onWait: () => progress.note(`Waiting for the batch that is writing to ${out}`),
+  });
+  cleanups.defer(() => results.close());
+  const worktrees = new Worktrees(config, (message) => progress.note(message), [...files, lockOf(out)]);
   cleanups.defer(() => worktrees.close());
   await worktrees.recover();
   const left = tasks.filter((task) => !rows.has(task));
@@ -78,6 +88,7 @@ async function run(tasks: CheckedTask[], rows: Map<CheckedTask, Row>, setting: S
       events.write(task, event);
       progress.show(task, event);
     },
+    onRetry: (task, message) => progress.note(`${task.label}: ${message}`),
     onResult(task, result): void {
       rows.set(task, rowOf(result));
       progress.finish(task, result);

@@ -156,10 +156,8 @@ function canCopy(request: AgentRequest, profile: AgentProfile): boolean {
 
 /** Deadlines and rights are left out: they are what a user changes before trying the failed tasks again. */
 function hashOf(task: string, { cwd, model, option, skill }: TaskFlags, schema?: string): string {
-  return createHash("sha256").update(JSON.stringify([task, cwd, model, option, skill, schema])).digest("hex").slice(
-    0,
-    16,
-  );
+  const asked = JSON.stringify([task, cwd, model, option, skill, schema]);
+  return createHash("sha256").update(asked).digest("hex").slice(0, 16);
 }
 
 /** `compute`, run once for each argument. */

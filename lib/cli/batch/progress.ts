@@ -43,7 +43,7 @@ export class Progress {
         return this.screen.relabel(this.#status());
       case "notice":
         // A warning about a skill would come again with every task.
-        if (this.#notices.has(event.message) && !event.message.startsWith("Attempt ")) return;
+        if (this.#notices.has(event.message)) return;
         this.#notices.add(event.message);
         return this.note(`${task.label}: ${event.message}`);
       case "tool_call":
@@ -73,6 +73,8 @@ export class Progress {
 
   #status(): string {
     const names = [...this.#running].slice(0, MAX_NAMES_SHOWN).map((task) => brief(task.label)).join(", ");
-    return `${this.#finished}/${this.#total} · ${this.#failed} failed · ${this.#running.size} running: ${names}`;
+    return `${this.#finished}/${this.#total} · ${this.#failed} failed · ${this.#running.size} running${
+      names && `: ${names}`
+    }`;
   }
 }

@@ -3,6 +3,7 @@ import { quote, UsageError } from "../../base/errors.ts";
 import { isInside, realPath, resolveUserPath } from "../../base/paths.ts";
 import type { PermissionMode } from "../../config/choices.ts";
 import type { AgentProfile } from "../../delegate/profile.ts";
+import { checkoutOf } from "../../delegate/worktree/snapshot.ts";
 import type { TaskFlags } from "../acp/flags.ts";
 import { isSchemaFile } from "../acp/request.ts";
 
@@ -33,7 +34,14 @@ export function grantsOf(line: TaskFlags, flags: TaskFlags, profile: AgentProfil
   const readable = [...given?.readRoots ?? [], ...writable];
   const reached = [...profile.readRoots, ...profile.writeRoots];
   const schemas = line.outputSchema && isSchemaFile(line.outputSchema) ? [line.outputSchema] : [];
-  const read = [profile.cwd, ...profile.readRoots, ...[...line.skillsDir ?? [], ...schemas].map(real)]
+  // A copy holds the whole checkout, and its history.
+  const copied = line.worktree && !flags.worktree ? checkoutOf(profile.cwd) ?? [] : [];
+  const read = [
+    profile.cwd,
+    ...[copied].flat(),
+    ...profile.readRoots,
+    ...[...line.skillsDir ?? [], ...schemas].map(real),
+  ]
     .filter((path) => path !== given?.cwd && !isUnder(path, readable) && !profile.writeRoots.includes(path));
   // Relative `deny_paths` move with the cwd, off what they were meant to hide.
   const bared = (given?.denyPaths ?? []).filter((path) =>

@@ -17,17 +17,26 @@ export interface Entry {
 /** The tasks of a JSON Lines or YAML file; `-` is stdin. */
 export async function readTaskFile(path: string): Promise<Entry[]> {
   const text = path === "-" ? await readStdin(MAX_FILE_BYTES) : readUserFile(path, "task file", MAX_FILE_BYTES);
+  return entriesIn(text, path);
+}
+
+export async function entriesIn(text: string, path: string): Promise<Entry[]> {
   const invalid = (problem: string): UsageError => new UsageError(`Invalid task file ${quote(path)}: ${problem}`);
-  const isLines = !/\.ya?ml$/i.test(path) && /^[ \t]*([^#\s])/m.exec(text)?.[1] === "{";
-  const entries = isLines ? jsonLines(text) : await yamlList(text, invalid);
+  const lines = text.split(/\r\n|[\r\n]/).map((line) => line.trim());
+  const garbled = lines.findIndex((line) => /[\0\ufffd]/.test(line));
+  if (garbled >= 0) throw invalid(`line ${garbled + 1} has a garbled character; save the file as UTF-8`);
+  const isLines = !/\.ya?ml$/i.test(path) && lines.find(hasContent)?.startsWith("{");
+  const entries = isLines ? jsonLines(lines) : await yamlList(text, misreadings(lines), invalid);
   if (entries.length === 0) throw invalid("it holds no task");
   if (entries.length > MAX_TASKS) throw invalid(`it holds more than ${MAX_TASKS} tasks; split it`);
   return entries;
 }
 
-function jsonLines(text: string): Entry[] {
-  return text.split(/\r\n|[\r\n]/).map((line) => line.trim()).flatMap((line, index) =>
-    line === "" || line.startsWith("#") ? [] : [{ where: `line ${index + 1}`, read: () => parseLine(line) }]
+const hasContent = (line: string): boolean => line !== "" && !line.startsWith("#");
+
+function jsonLines(lines: string[]): Entry[] {
+  return lines.flatMap((line, index) =>
+    hasContent(line) ? [{ where: `line ${index + 1}`, read: () => parseLine(line) }] : []
   );
 }
 
@@ -39,7 +48,11 @@ function parseLine(line: string): unknown {
   }
 }
 
-async function yamlList(text: string, invalid: (problem: string) => UsageError): Promise<Entry[]> {
+async function yamlList(
+  text: string,
+  misread: Map<string, string>,
+  invalid: (problem: string) => UsageError,
+): Promise<Entry[]> {
   const { parseYaml, YamlError } = await import("../../base/yaml.ts");
   let tree: unknown;
   try {
@@ -49,5 +62,29 @@ async function yamlList(text: string, invalid: (problem: string) => UsageError):
   }
   const list = isRecord(tree) && Object.keys(tree).join() === "tasks" ? tree.tasks : tree;
   if (!Array.isArray(list)) throw invalid("expected a list of tasks, each with an id, an agent and a task");
-  return list.map((item, index) => ({ where: `task ${index + 1}`, read: () => item }));
+  return list.map((item, index) => ({ where: `task ${index + 1}`, read: () => asWritten(item, misread) }));
+}
+
+const pairOf = (key: string, value: unknown): string => JSON.stringify([key, value]);
+
+/** YAML reads `id: 007` as 7, and `task: Fix #12` as "Fix". Gives what was written, by the key and what is read. */
+function misreadings(lines: string[]): Map<string, string> {
+  const found = new Map<string, string>();
+  for (const line of lines) {
+    const comment = line.search(/\s#\S/);
+    const [, key, kept] = /^(?:- +)?(task): +([^"'].*)/i.exec(line.slice(0, comment)) ?? [];
+    if (key && comment >= 0) found.set(pairOf(key, kept!.trim()), kept + line.slice(comment));
+    for (const [, key, number] of line.matchAll(/\b(\w{1,20}): +([\d+.-][\w.+-]*)/g)) {
+      if (Number.isFinite(+number!) && `${+number!}` !== number) found.set(pairOf(key!, +number!), number!);
+    }
+  }
+  return found;
+}
+
+function asWritten(item: unknown, misread: Map<string, string>): unknown {
+  for (const [key, value] of isRecord(item) ? Object.entries(item) : []) {
+    const written = typeof value !== "object" && misread.get(pairOf(key, value));
+    if (written) throw new UsageError(`YAML reads ${key} ${quote(written)} as ${quote(value)}: put it in quotes`);
+  }
+  return item;
 }

@@ -3,16 +3,20 @@ import {
   closeSync,
   fstatSync,
   fsyncSync,
+  ftruncateSync,
+  mkdirSync,
   openSync,
   readSync,
   renameSync,
   rmSync,
+  type Stats,
   statSync,
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { Failure, messageOf, quote, UsageError } from "../../base/errors.ts";
-import { acquireLock } from "../../base/lock.ts";
+import { acquireLock, type LockOptions } from "../../base/lock.ts";
+import { realPath } from "../../base/paths.ts";
 import { KIB } from "../../base/text.ts";
 import { type Result, resultIn, resultPieces } from "./result.ts";
 
@@ -23,52 +27,58 @@ export type Sift = (result: Result) => boolean;
 
 type Span = [start: number, end: number];
 
+export interface OpenOptions extends LockOptions {
+  /** Without it, the file must be new or empty. */
+  sift?: Sift;
+}
+
 /** The results of a batch, one line each. One process at a time has it open. */
 export class ResultsFile {
   readonly #path: string;
   readonly #release: () => void;
   #descriptor: number;
-  #size: number;
+  /** The file as we last left it. */
+  #stats: Stats;
 
-  /** Without `sift`, the file must be new or empty. `path` is real. Throws a `UsageError`. */
-  static async open(path: string, sift?: Sift): Promise<ResultsFile> {
+  /** `path` is real. Throws a `UsageError`. */
+  static async open(path: string, { sift, ...waiting }: OpenOptions = {}): Promise<ResultsFile> {
     const refuse = (why: string, cause?: unknown): UsageError =>
       new UsageError(`Cannot write results to ${quote(path)}: ${why}`, { cause });
+    const checkUsable = (): void => {
+      const stats = statSync(path, { throwIfNoEntry: false });
+      if (stats?.isFile() === false) throw refuse("it is not a regular file");
+      if (!sift && stats?.size) throw refuse("it exists. Pass --resume to do what is left, or remove it");
+    };
     let release: (() => void) | undefined;
     try {
-      if (statSync(path, { throwIfNoEntry: false })?.isFile() === false) throw refuse("it is not a regular file");
-      const busy = new AbortController();
-      const onWait = (): void => busy.abort(refuse(`another batch is writing to it (see ${lockOf(path)})`));
-      release = await acquireLock(lockOf(path), { signal: busy.signal, onWait });
-      if (!sift && statSync(path, { throwIfNoEntry: false })?.size) {
-        throw refuse("it exists. Pass --resume to do what is left, or remove it");
-      }
+      checkUsable();
+      // A batch that was killed on another machine holds the lock for a minute more, so we wait.
+      release = await acquireLock(lockOf(path), waiting);
+      checkUsable();
       return new ResultsFile(path, release, sift);
     } catch (error) {
       release?.();
+      waiting.signal?.throwIfAborted();
       throw error instanceof UsageError ? error : refuse(messageOf(error), error);
     }
   }
 
   private constructor(path: string, release: () => void, sift?: Sift) {
     [this.#path, this.#release] = [path, release];
+    rmSync(stagingOf(path), { force: true });
     this.#descriptor = openSync(path, "a+", 0o600);
-    this.#size = fstatSync(this.#descriptor).size;
+    this.#stats = fstatSync(this.#descriptor);
     if (sift) this.#sift(sift);
   }
 
+  /** Adds the whole line, or throws and adds nothing. */
   append(result: Result): void {
     try {
       this.#check();
-      for (const piece of resultPieces(result)) {
-        writeFileSync(this.#descriptor, piece);
-        this.#size += Buffer.byteLength(piece);
-      }
+      this.#write(resultPieces(result));
       // The copy that the patch came from is removed next.
       if (result.patch) fsyncSync(this.#descriptor);
     } catch (cause) {
-      // After half a line, no later one could be read.
-      this.#size = NaN;
       throw new Failure("write_failed", `Cannot write results to ${quote(this.#path)}: ${messageOf(cause)}`, { cause });
     }
   }
@@ -78,11 +88,30 @@ export class ResultsFile {
     this.#release();
   }
 
-  /** The file often lies in the agents' folder, where `git clean` removes it. */
+  #write(pieces: Iterable<string>): void {
+    try {
+      for (const piece of pieces) writeFileSync(this.#descriptor, piece);
+    } catch (error) {
+      ftruncateSync(this.#descriptor, this.#stats.size);
+      throw error;
+    } finally {
+      this.#stats = fstatSync(this.#descriptor);
+    }
+  }
+
+  /** The file often lies in the agents' folder, where one may edit it, or `git clean` remove it. */
   #check(): void {
-    const { size, ino } = fstatSync(this.#descriptor);
-    if (size !== this.#size) throw new Error("it was changed while the batch ran");
-    if (statSync(this.#path, { throwIfNoEntry: false })?.ino !== ino) this.#replaceWith([[0, size]]);
+    const { size, mtimeMs, ino } = fstatSync(this.#descriptor);
+    // What we did not write must not pass for a result when the batch is resumed.
+    if (size > this.#stats.size) ftruncateSync(this.#descriptor, this.#stats.size);
+    if (size !== this.#stats.size || mtimeMs !== this.#stats.mtimeMs) {
+      throw new Error("another program changed it. Check it, and keep it outside the folders that agents write in");
+    }
+    if (statSync(this.#path, { throwIfNoEntry: false })?.ino === ino) return;
+    const folder = dirname(this.#path);
+    if (realPath(folder) !== folder) throw new Error("its folder has become a link");
+    mkdirSync(folder, { recursive: true });
+    this.#replaceWith([[0, size]]);
   }
 
   #sift(sift: Sift): void {
@@ -93,12 +122,10 @@ export class ResultsFile {
       const result = resultIn(text, isWhole, `Cannot resume from ${quote(this.#path)}: line ${number}`);
       if (result && sift(result)) kept.push(span);
     }
-    if (kept.reduce((sum, [start, end]) => sum + end - start, 0) < this.#size) this.#replaceWith(kept);
+    if (kept.reduce((sum, [start, end]) => sum + end - start, 0) < this.#stats.size) this.#replaceWith(kept);
     const last = Buffer.from("\n");
-    if (this.#size > 0) readSync(this.#descriptor, last, 0, 1, this.#size - 1);
-    if (String(last) === "\n") return;
-    writeFileSync(this.#descriptor, "\n");
-    this.#size++;
+    if (this.#stats.size > 0) readSync(this.#descriptor, last, 0, 1, this.#stats.size - 1);
+    if (String(last) !== "\n") this.#write(["\n"]);
   }
 
   *#lines(): Generator<{ text: string; span: Span; isWhole: boolean }> {
@@ -109,7 +136,7 @@ export class ResultsFile {
       const span: Span = [start, start = end];
       return { text: bytes.toString(), span, isWhole };
     };
-    for (const chunk of this.#chunks([0, this.#size])) {
+    for (const chunk of this.#chunks([0, this.#stats.size])) {
       for (let at = -1; (at = chunk.indexOf("\n", at + 1)) >= 0;) yield line(position + at + 1, true);
       position += chunk.length;
     }
@@ -129,13 +156,16 @@ export class ResultsFile {
   /** Puts a new file, of these parts of the open one, in its place. A kill leaves the old or the new, whole. */
   #replaceWith(spans: Span[]): void {
     const staged = stagingOf(this.#path);
-    rmSync(staged, { force: true });
-    const descriptor = openSync(staged, "ax+", fstatSync(this.#descriptor).mode & 0o777);
-    for (const span of spans) for (const chunk of this.#chunks(span)) writeFileSync(descriptor, chunk);
-    fsyncSync(descriptor);
-    renameSync(staged, this.#path);
+    const descriptor = openSync(staged, "ax+", this.#stats.mode & 0o777);
+    try {
+      for (const span of spans) for (const chunk of this.#chunks(span)) writeFileSync(descriptor, chunk);
+      fsyncSync(descriptor);
+      renameSync(staged, this.#path);
+    } finally {
+      rmSync(staged, { force: true });
+    }
     closeSync(this.#descriptor);
-    [this.#descriptor, this.#size] = [descriptor, fstatSync(descriptor).size];
+    [this.#descriptor, this.#stats] = [descriptor, fstatSync(descriptor)];
   }
 }
 

@@ -17,7 +17,7 @@ import type { BatchTask } from "./task.ts";
 const FIRST_RETRY_MS = 500;
 const MAX_RETRY_MS = 30_000;
 /** Another attempt would end the same way. */
-const LASTING_FAILURES = ["invalid_request", "auth_required", "sandbox_unavailable", "session_lost"];
+const LASTING_FAILURES = ["invalid_request", "auth_required", "sandbox_unavailable", "session_lost", "mcp_unsupported"];
 
 export interface BatchOptions<Task> {
   config: Config;
@@ -30,6 +30,7 @@ export interface BatchOptions<Task> {
   ask?(task: Task): AskPermission;
   /** Every attempt has its own `start` and `end`. */
   onEvent(task: Task, event: RunEvent): void;
+  onRetry(task: Task, message: string): void;
   /** The result is in the file. */
   onResult(task: Task, result: Result): void;
 }
@@ -57,7 +58,7 @@ export async function runBatch<Task extends BatchTask>(tasks: Task[], options: B
 
 /** Resolves to whether the task is done. */
 async function runTask<Task extends BatchTask>(task: Task, options: BatchOptions<Task>): Promise<boolean> {
-  const { config, results, retries, signal, onEvent, onResult } = options;
+  const { config, results, retries, signal, onRetry, onResult } = options;
   for (let attempts = 1;; attempts++) {
     let verdict: "done" | "failed" | "again" | undefined;
     await attempt(task, options, (envelope) => {
@@ -79,7 +80,7 @@ async function runTask<Task extends BatchTask>(task: Task, options: BatchOptions
         return onResult(task, result);
       }
       const saved = patch ? `. Its changes are in ${savePatch(config, `${task.id}_${task_id}`, patch)}` : "";
-      onEvent(task, { type: "notice", message: `Attempt ${attempts} failed [${error_code}]; trying again${saved}` });
+      onRetry(task, `Attempt ${attempts} failed [${error_code}]; trying again${saved}`);
     });
     if (verdict !== "again") return verdict === "done";
     const pause = Math.min(MAX_RETRY_MS, FIRST_RETRY_MS * 2 ** (attempts - 1));

@@ -1,5 +1,5 @@
 import process from "node:process";
-import { type Child, findCommand, type Program, startProcess } from "../../sandbox/process.ts";
+import { type Child, findCommand, type Program, searchPathOutside, startProcess } from "../../sandbox/process.ts";
 import { UsageError } from "../../base/errors.ts";
 import { GitError, outputOf } from "../../skills/sources/git_command.ts";
 
@@ -63,7 +63,7 @@ export async function addFiles(git: Git, paths: string[]): Promise<void> {
 }
 
 function gitWith(cwd: string, env: Record<string, string>, start: (program: Program) => Promise<Child>): Git {
-  const command = findCommand("git");
+  const command = findCommand("git", searchPathOutside([cwd]));
   if (!command) throw new UsageError("Cannot use --worktree: git is not installed");
   return async (args, input = "") => {
     const child = await start({ command, args: [...SETTINGS, ...args], cwd, env: { ...env, LC_ALL: "C" } });
