@@ -35,7 +35,7 @@ export async function probeBubblewrap(searchPath: string): Promise<Backend> {
   const bwrap = findCommand("bwrap", searchPath);
   if (!bwrap) throw new Error("it is not installed; install the package bubblewrap");
   const { exitCode, output } = await outputOf(
-    await startProcess({ command: bwrap, args: trialArguments(bwrap), cwd: "/" }),
+    await startProcess({ command: bwrap, args: trialArguments(bwrap, "--proc", "/proc"), cwd: "/" }),
   );
   if (exitCode !== 0) throw new Error(`it does not work here (${output}); it needs version 0.5 and user namespaces`);
   // Sharing the network shares abstract sockets, so Landlock scopes them. Bun needs no second process for that.
@@ -49,15 +49,14 @@ export async function probeBubblewrap(searchPath: string): Promise<Backend> {
 }
 
 /** Takes each step that a container or a security module may refuse. It runs bubblewrap itself: there may be no shell. */
-function trialArguments(bwrap: string): string[] {
+function trialArguments(bwrap: string, ...mounts: string[]): string[] {
   return [
     ...USER,
     ...ISOLATION,
     "--ro-bind",
     "/",
     "/",
-    "--proc",
-    "/proc",
+    ...mounts,
     "--perms",
     "0",
     "--tmpfs",
@@ -82,6 +81,7 @@ function enforce(bwrap: string, layout: Layout, folder: string, temp: string): E
   return {
     start,
     async allowsNesting() {
+      // Without /proc: root cannot mount one inside ours, and Codex then does without.
       const trial = await start({ command: bwrap, args: trialArguments(bwrap), cwd: "/", env: {} });
       return identity === USER && (await outputOf(trial)).exitCode === 0;
     },
