@@ -10,6 +10,7 @@ import type { SandboxChoice } from "../config/choices.ts";
 import type { Config } from "../config/schema.ts";
 import { existingFolder } from "../delegate/roots.ts";
 import type { WarmAgents } from "../delegate/warm_agents.ts";
+import type { SandboxRequest } from "../sandbox/sandbox.ts";
 import { discoverSkills, type LoadedSkills, selectSkills, type SkillLibrary } from "../skills/load.ts";
 import { bashTool } from "../tools/bash.ts";
 import { readFileTool } from "../tools/read_file.ts";
@@ -99,6 +100,10 @@ export class Toolbox {
       guard.enabled && guard.redaction?.enabled &&
       "guard.redaction is not used; the secrets that the config names are redacted, and nothing by its shape",
     ].filter((notice) => typeof notice === "string"));
+  }
+
+  get sandboxRequest(): SandboxRequest {
+    return this.#workspace.wholeRequest;
   }
 
   /** The enabled tools of the parent loop, except `spawn`, which is made of them. */

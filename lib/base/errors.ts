@@ -22,7 +22,13 @@ export class Interrupted extends Failure {
 }
 
 export function messageOf(error: unknown): string {
+  if (lacksPermission(error)) return `${error.message} (\`mistermorph permissions\` prints all that a command needs)`;
   return error instanceof Error ? error.message : String(error);
+}
+
+/** Whether Deno refused an operation for want of an `--allow-*` flag, which its message names. */
+export function lacksPermission(error: unknown): error is Error {
+  return error instanceof Error && error.name === "NotCapable";
 }
 
 /** Whether `error` is a system error with one of these codes, such as `ENOENT`. */

@@ -1,7 +1,7 @@
 import { readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
-import { hasCode } from "./errors.ts";
+import { hasCode, lacksPermission } from "./errors.ts";
 
 /** An absolute path from one that a user wrote: `~` is their home, and a relative one starts at `from`. */
 export function resolveUserPath(path: string, from = "."): string {
@@ -18,6 +18,8 @@ export function realPath(path: string): string {
   try {
     return realpathSync.native(path);
   } catch (error) {
+    // Deno would refuse any use of it too.
+    if (lacksPermission(error)) return resolve(path);
     if (!hasCode(error, "ENOENT")) throw error;
   }
   const folder = realPath(dirname(path));

@@ -23,7 +23,7 @@ function buildProgram(): Command {
   addRunCommands(program);
   addSkillsCommands(program);
   addBrokerCommands(program);
-  addSetupCommands(program);
+  addSetupCommands(program, buildProgram);
   return program;
 }
 

@@ -38,35 +38,48 @@ export async function confineAgent(
   config: Config,
   options: ConfineOptions = {},
 ): Promise<ConfinedAgent> {
-  const { preset, cwd } = profile;
-  const inheritEnv = [...preset?.variables ?? [], ...profile.inheritEnv];
-  const given = { ...inheritedVariables(inheritEnv), ...profile.env };
-  const trust = options.passesMcpServers || profile.mcpServers.length ? preset?.trust : undefined;
   const program = await resolveProgram(profile, config, options);
-  if (!locateCommand(program.command, cwd, given)) {
+  if (!locateCommand(program.command, profile.cwd, variablesOf(profile))) {
     throw new Failure(
       "start_failed",
       `Cannot start agent ${quote(profile.name)}: command ${quote(program.command)} not found`,
     );
   }
+  const request = sandboxRequestFor(profile, program, config, options);
+  const sandbox = await openSandbox(request).catch((error) => {
+    const distrusted = request.denyPaths!.filter((path) => !profile.denyPaths.includes(path));
+    throw distrusted.some((path) => String(error).includes(quote(path))) ? cannotDistrust(profile, distrusted) : error;
+  });
+  const withoutOwnSandbox = profile.preset?.withoutOwnSandbox;
+  const needsOptions = withoutOwnSandbox && !await sandbox.allowsNesting();
+  return { sandbox, program, sessionOptions: needsOptions ? withoutOwnSandbox : {} };
+}
+
+export function sandboxRequestFor(
+  profile: AgentProfile,
+  program: Program,
+  config: Config,
+  options: ConfineOptions,
+): SandboxRequest {
+  const { preset, cwd } = profile;
+  const trust = options.passesMcpServers || profile.mcpServers.length ? preset?.trust : undefined;
   const servers = profile.mcpServers.flatMap(({ command, args }) => command ? [{ command, args }] : []);
-  const distrusted = trust ? checkoutSettings(profile, trust.loads) : [];
   // `state_paths` lie in the real home, which a private one would put out of the agent's sight.
   const usesRealHome = profile.statePaths.length > 0 && preset?.state?.some(({ variable }) => variable === "HOME");
   const state = usesRealHome || (profile.sandbox === "off" && !trust) ? undefined : preset?.state;
   const everyState = [...new Set(PRESETS.flatMap((preset) => preset.state ?? []))];
-  const sandbox = await openSandbox({
+  return {
     config,
     backend: profile.sandbox,
     cwd,
     readRoots: [...profile.readRoots, ...options.extraReadPaths ?? []],
     writeRoots: profile.writeRoots,
     statePaths: profile.statePaths,
-    denyPaths: [...profile.denyPaths, ...distrusted],
+    denyPaths: [...profile.denyPaths, ...trust ? checkoutSettings(profile, trust.loads) : []],
     protectedPaths: [...options.protectedPaths ?? [], ...settingsOf(everyState, { ...process.env, ...profile.env })],
     programs: [program, ...servers],
-    readPaths: readPathsOf(preset, given),
-    inheritEnv,
+    readPaths: readPathsOf(preset, variablesOf(profile)),
+    inheritEnv: inheritedNames(profile),
     env: { ...preset?.env, ...randomPasswords(preset), ...trust?.env, ...profile.env },
     tempVariables: preset?.tempVariables,
     isSecret: options.isSecret,
@@ -74,11 +87,15 @@ export async function confineAgent(
       const home = options.keepStateIn ? realPath(options.keepStateIn) : join(folder, "state");
       return furnishState(state, { env: { ...process.env, ...profile.env }, home, overrides: trust?.settings });
     }),
-  }).catch((error) => {
-    throw distrusted.some((path) => String(error).includes(quote(path))) ? cannotDistrust(profile, distrusted) : error;
-  });
-  const needsOptions = preset?.withoutOwnSandbox && !await sandbox.allowsNesting();
-  return { sandbox, program, sessionOptions: needsOptions ? preset.withoutOwnSandbox! : {} };
+  };
+}
+
+function inheritedNames({ preset, inheritEnv }: AgentProfile): string[] {
+  return [...preset?.variables ?? [], ...inheritEnv];
+}
+
+function variablesOf(profile: AgentProfile): Record<string, string> {
+  return { ...inheritedVariables(inheritedNames(profile)), ...profile.env };
 }
 
 async function resolveProgram(profile: AgentProfile, config: Config, options: ConfineOptions): Promise<Program> {

@@ -30,7 +30,9 @@ const recordSchema = z.object({
 export type SessionRecord = z.output<typeof recordSchema>;
 export type SavedTurn = z.output<typeof turnSchema>;
 
-const sessionsFolder = (config: Config): string => join(config.file_state_dir, "acp_sessions");
+export function sessionsFolder(config: Config): string {
+  return join(config.file_state_dir, "acp_sessions");
+}
 
 export function savedSessions(config: Config): SavedSession[] {
   const folder = sessionsFolder(config);

@@ -1,13 +1,15 @@
 // A private copy of an agent's home folder. The agent may do as it likes there: only a refreshed login comes back.
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Failure, quote } from "../base/errors.ts";
 import { resolveUserPath } from "../base/paths.ts";
 import { isRecord } from "../base/records.ts";
+import type { Needs } from "../runtime/permissions.ts";
 import { foldersBetween, ifReachable, linksIn, statOf, trace } from "./links.ts";
 import { shareLogin } from "./login.ts";
 import { removeTree } from "./remove_tree.ts";
 import type { Furnishing } from "./sandbox.ts";
+import { makeLink } from "./without_links.ts";
 
 const LOGIN_SYNC_MS = 500;
 
@@ -38,6 +40,16 @@ export function settingsOf(folders: StateFolder[], env: Record<string, string | 
   return folders.flatMap((folder) => [...sources(folder, env).values()]);
 }
 
+/** A login is replaced through a new file beside it, so its folder is written. */
+export function stateNeeds(folders: StateFolder[], env: Record<string, string | undefined>): Needs {
+  const logins = folders.flatMap((folder) => folder.logins?.map((name) => join(locate(folder, env), name)) ?? []);
+  const settings = settingsOf(folders, env);
+  return {
+    read: [...settings, ...settings.flatMap(linksIn), ...logins],
+    write: logins.filter(statOf).map((login) => dirname(trace(login).real)),
+  };
+}
+
 export function furnishState(folders: StateFolder[], { env, home, overrides = {} }: StateOptions): Furnishing {
   const [readPaths, copies, logins] = [[] as string[], [] as string[], [] as ReturnType<typeof shareLogin>[]];
   const moved: Record<string, string> = {};
@@ -55,7 +67,7 @@ export function furnishState(folders: StateFolder[], { env, home, overrides = {}
     for (const [name, source] of sources(folder, env)) {
       const [copy, { real, stats }] = [vacate(name), trace(source)];
       if (stats?.isDirectory()) {
-        symlinkSync(real, copy);
+        makeLink(real, copy);
         readPaths.push(real, ...linksIn(real));
         continue;
       }

@@ -3,8 +3,9 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { Failure, quote } from "../base/errors.ts";
 import { isInside } from "../base/paths.ts";
+import { firstUnreadable } from "../runtime/permissions.ts";
 import { installationOf } from "./installation.ts";
-import { isInsideAny, type Link, linksIn, outermost, statOf, trace } from "./links.ts";
+import { ancestorsOf, isInsideAny, type Link, linksIn, outermost, statOf, trace } from "./links.ts";
 import { type Policy, rootsFor, whyRefused } from "./policy.ts";
 import { findRepositories, gitFoldersOutside, gitPlaces, type Repositories } from "./protect/repositories.ts";
 import { commonReadPaths, serviceSockets, SYSTEM_FOLDERS, systemSecrets, toolchainSecrets } from "./readable.ts";
@@ -35,6 +36,8 @@ export interface Survey {
   /** Outside the roots, for a linked worktree. */
   gitReadable: string[];
   protectedLinks: string[];
+  /** What decided the protected places. If one of these could not be seen, a place may have been missed. */
+  consulted: string[];
 }
 
 const real = (path: string): string => trace(path).real;
@@ -56,6 +59,17 @@ export function survey(request: SandboxRequest): Survey {
   const linked = places.flatMap((place) => place.stats?.isDirectory() ? linksIn(place.real) : []).map(trace);
   const traces = [...places, ...linked];
   const ways = [...traces, ...[config.file_state_dir, config.file_cache_dir].map(trace)];
+  const dotGits = [cwd, ...writeRoots].flatMap((folder) => [folder, ...ancestorsOf(folder)])
+    .map((folder) => join(folder, ".git"));
+  const consulted = [...dotGits, ...repositories.gitFolders, ...traces.map((place) => place.real)];
+  const unreadable = firstUnreadable(consulted);
+  if (unreadable) {
+    const fix = "add it to Deno's --allow-read flag (`mistermorph permissions` prints all that a command needs)";
+    throw new Failure(
+      "sandbox_unavailable",
+      `Cannot tell what to protect without reading ${quote(unreadable)}: ${fix}`,
+    );
+  }
   return {
     policy: {
       cwd,
@@ -69,6 +83,7 @@ export function survey(request: SandboxRequest): Survey {
     },
     repositories,
     changeable,
+    consulted: [...consulted, ...traces.flatMap(({ links }) => links.map(({ path }) => path))],
     gitReadable: [...outside, ...readRoots.filter((root) => root === cwd).map(gitFoldersOutside)].flatMap(({ read }) =>
       read
     ),

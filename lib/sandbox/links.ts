@@ -1,6 +1,6 @@
 import { type Dirent, lstatSync, readdirSync, readlinkSync, type Stats } from "node:fs";
 import { dirname, join } from "node:path";
-import { hasCode } from "../base/errors.ts";
+import { hasCode, lacksPermission } from "../base/errors.ts";
 import { isInside } from "../base/paths.ts";
 
 const MAX_LINKS = 40;
@@ -60,11 +60,12 @@ export function linksIn(folder: string): string[] {
   return entriesWhere(folder, (entry) => entry.isSymbolicLink());
 }
 
+/** Deno cannot let us look at a folder without all that is in it, so what it refuses counts as unreachable. */
 export function ifReachable<T>(look: () => T): T | undefined {
   try {
     return look();
   } catch (error) {
-    if (hasCode(error, ...UNREACHABLE)) return undefined;
+    if (hasCode(error, ...UNREACHABLE) || lacksPermission(error)) return undefined;
     throw error;
   }
 }

@@ -5,7 +5,7 @@ import { constants as os } from "node:os";
 import { delimiter, isAbsolute, join } from "node:path";
 import process from "node:process";
 import type { Duplex, Readable, Writable } from "node:stream";
-import { hasCode } from "../base/errors.ts";
+import { hasCode, lacksPermission } from "../base/errors.ts";
 import { isInsideAny, trace } from "./links.ts";
 
 export interface Program {
@@ -114,7 +114,8 @@ function isExecutable(path: string): boolean {
   try {
     accessSync(path, constants.X_OK);
     return statSync(path).isFile();
-  } catch {
+  } catch (error) {
+    if (lacksPermission(error)) throw error;
     return false;
   }
 }

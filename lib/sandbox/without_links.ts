@@ -2,11 +2,11 @@
 // No runtime has `openat`. On Bun the working directory does its job. Deno makes every path absolute first, so there
 // a read proves afterwards that no folder changed, and a write is finished by the launcher.
 import { spawnSync } from "node:child_process";
-import { closeSync, constants, fstatSync, lstatSync, mkdirSync, openSync, rmSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { closeSync, constants, fstatSync, lstatSync, mkdirSync, openSync, rmSync, symlinkSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
 import process from "node:process";
 import { writeFileAtomically } from "../base/atomic_write.ts";
-import { Failure, hasCode, quote } from "../base/errors.ts";
+import { Failure, hasCode, lacksPermission, quote } from "../base/errors.ts";
 import { IS_BUN, launcher } from "../runtime/self.ts";
 import { foldersBetween, ifReachable, statOf } from "./links.ts";
 
@@ -70,15 +70,29 @@ export function replaceWithoutLinks(
 
 function replaceThroughLauncher(real: string, root: string, content: string | Uint8Array, mode?: number): void {
   const staged = join(root, `.${crypto.randomUUID()}.tmp`);
-  const { argv: [command, ...args], env } = launcher();
   try {
     writeFileAtomically(staged, content, (statOf(real)?.mode ?? mode ?? 0o644) & 0o777);
     const names = [basename(real), ...foldersBetween(root, real).map((folder) => basename(folder))];
-    const { status, stderr } = spawnSync(command, [...args, "move", staged, root, ...names], { env, cwd: "/" });
-    if (status !== 0) throw new Failure("denied", `Cannot write ${quote(real)}: ${String(stderr).trim()}`);
+    writeThroughLauncher(real, "move", staged, root, ...names);
   } finally {
     rmSync(staged, { force: true });
   }
+}
+
+/** Deno makes a link only for a process that may read and write everything. */
+export function makeLink(target: string, path: string): void {
+  try {
+    symlinkSync(target, path);
+  } catch (error) {
+    if (!lacksPermission(error)) throw error;
+    writeThroughLauncher(path, "link", target, resolve(path));
+  }
+}
+
+function writeThroughLauncher(path: string, ...order: string[]): void {
+  const { argv: [command, ...args], env } = launcher();
+  const { status, stderr } = spawnSync(command, [...args, ...order], { env });
+  if (status !== 0) throw new Failure("denied", `Cannot write ${quote(path)}: ${String(stderr).trim()}`);
 }
 
 /** Runs `step` in the folder that really is at this path. Names that it uses stay there, whatever is renamed. */

@@ -31,7 +31,7 @@ export class Workspace {
 
   /** In force from the start, since a delegated agent may be at work in the same folder. */
   get policy(): Policy {
-    return this.#policy ??= { ...policyFor(this.#wholeRequest), inForce: true };
+    return this.#policy ??= { ...policyFor(this.wholeRequest), inForce: true };
   }
 
   /** The absolute path that a model means. Skills for the Go program start theirs with the name of a config key. */
@@ -49,13 +49,13 @@ export class Workspace {
 
   async #open(): Promise<Sandbox> {
     const { openSandbox } = await import("../sandbox/sandbox.ts");
-    const sandbox = await openSandbox(this.#wholeRequest);
+    const sandbox = await openSandbox(this.wholeRequest);
     // It adds the commands' temporary folder.
     this.#policy = sandbox.policy;
     return sandbox;
   }
 
-  get #wholeRequest(): SandboxRequest {
+  get wholeRequest(): SandboxRequest {
     if (this.#whole) return this.#whole;
     const { config, cwd, readRoots, writeRoots } = this.#request;
     const { bash, read_file } = config.tools;

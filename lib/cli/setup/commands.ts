@@ -4,7 +4,7 @@ import { Argument, type Command, configFlag, durationFlag, examples, Option, rep
 const SHELLS = ["bash", "zsh", "fish"] as const;
 export type Shell = typeof SHELLS[number];
 
-export function addSetupCommands(program: Command): void {
+export function addSetupCommands(program: Command, buildProgram: () => Command): void {
   program.command("init").description("write a short starter config, unless there is one")
     .option("--json", "print JSON")
     .addHelpText("after", examples("mistermorph init", "mistermorph init --config ci/mistermorph.yaml"))
@@ -21,6 +21,16 @@ export function addSetupCommands(program: Command): void {
     .action(async (flags, command) => {
       process.exitCode = await (await import("./doctor.ts")).doctor(configFlag(command), flags);
     });
+
+  program.command("permissions").description("print the least `deno run` flags that a command needs with this config")
+    .usage("[options] [-- command...]")
+    .argument("[command...]", "a command line, after -- (default: a task for any agent that is set up)")
+    .option("--json", "print JSON, with a permission set for deno.json")
+    .showHelpAfterError("Put -- before the command, as in: mistermorph permissions -- skills list --json")
+    .addHelpText("after", examples('mistermorph permissions -- acp spawn --agent claude "Summarize README.md"'))
+    .action(async (words, { json }, command) =>
+      (await import("./permissions.ts")).printPermissions(buildProgram(), words, { json, config: configFlag(command) })
+    );
 
   program.command("completions").description("print the completion script of a shell")
     .addArgument(new Argument("<shell>").choices(SHELLS))

@@ -10,7 +10,8 @@ const MODES: Record<string, (...args: string[]) => Promise<unknown>> = {
     (await import("./landlock.ts")).scopeAbstractSockets();
     (await import("./kernel.ts")).execute(argv[0]!, argv, {}, 5);
   },
-  move: async (staged, root, name, ...folders) => (await import("./move.ts")).move(staged, root, name, folders),
+  move: async (staged, root, name, ...folders) => (await import("./files.ts")).move(staged, root, name, folders),
+  link: async (target, path) => (await import("./files.ts")).link(target, path),
 };
 
 const [, mode = "", ...args] = IS_BUN ? process.argv.slice(2) : Deno.args;

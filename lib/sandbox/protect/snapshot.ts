@@ -1,10 +1,11 @@
-import { chmodSync, cpSync, mkdirSync, readFileSync, readlinkSync, renameSync, symlinkSync } from "node:fs";
+import { chmodSync, mkdirSync, readFileSync, readlinkSync, renameSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { writeFileAtomically } from "../../base/atomic_write.ts";
 import { Failure, hasCode, quote } from "../../base/errors.ts";
+import { copyTree } from "../copy_tree.ts";
 import { entriesOf, ifReachable, statOf } from "../links.ts";
 import { removeTree } from "../remove_tree.ts";
-import { inFolder } from "../without_links.ts";
+import { inFolder, makeLink } from "../without_links.ts";
 
 const MAX_PLACE_MIB = 128;
 
@@ -70,7 +71,7 @@ function matches(path: string, snapshot: Snapshot): boolean {
 }
 
 function create(name: string, snapshot: Snapshot): void {
-  if (snapshot.kind === "link") symlinkSync(snapshot.target, name);
+  if (snapshot.kind === "link") makeLink(snapshot.target, name);
   if (snapshot.kind === "folder") mkdirSync(name);
   if (snapshot.kind === "file") {
     writeFileAtomically(name, Uint8Array.fromBase64(snapshot.content), snapshot.mode);
@@ -93,11 +94,7 @@ export function moveAside(path: string, destination: string): void {
       renameSync(basename(path), destination);
     } catch (error) {
       if (!hasCode(error, "EXDEV")) throw error;
-      const filter = (source: string): boolean => {
-        const stats = statOf(source);
-        return !!stats && (stats.mode & 0o400) > 0 && (stats.isFile() || stats.isDirectory());
-      };
-      cpSync(basename(path), destination, { recursive: true, filter });
+      copyTree(basename(path), destination);
       removeTree(basename(path));
     }
   });

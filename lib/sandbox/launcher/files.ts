@@ -17,3 +17,8 @@ export function move(staged: string, root: string, name: string, folders: string
   const result = libc.call("rename", cString(staged), cString(name));
   if (result < 0) throw new Error(`renaming failed with error ${-result}`);
 }
+
+export function link(target: string, path: string): void {
+  const result = openLibc("symlink").call("symlink", cString(target), cString(path));
+  if (result < 0) throw new Error(`linking failed with error ${-result}`);
+}

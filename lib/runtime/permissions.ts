@@ -1,0 +1,31 @@
+// Deno's permissions, which confine our own process. Bun has none.
+import { IS_BUN } from "./self.ts";
+
+/** What a command needs beyond our environment. The paths are absolute, and need not exist. */
+export interface Needs {
+  read?: string[];
+  /** Read too. */
+  write?: string[];
+  /** Hosts, with or without a port. `EVERY_HOST` stands for all. */
+  net?: string[];
+  run?: boolean;
+}
+
+export const EVERY_HOST = "*";
+
+export function mergeNeeds(...all: Needs[]): Required<Needs> {
+  const [read, write, net] = (["read", "write", "net"] as const).map((key) => all.flatMap((needs) => needs[key] ?? []));
+  return { read: read!, write: write!, net: net!, run: all.some(({ run }) => run) };
+}
+
+/** The host and port that a request to `url` connects to. */
+export function hostOf(url: string): string {
+  const { hostname, port, protocol } = new URL(url);
+  return `${hostname}:${port || (["https:", "wss:"].includes(protocol) ? 443 : 80)}`;
+}
+
+/** The first of the paths that Deno would not let us look at. */
+export function firstUnreadable(paths: string[]): string | undefined {
+  const isGranted = (path?: string): boolean => Deno.permissions.querySync({ name: "read", path }).state === "granted";
+  return IS_BUN || isGranted() ? undefined : paths.find((path) => !isGranted(path));
+}

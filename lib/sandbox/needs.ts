@@ -1,0 +1,27 @@
+// What our own process must be allowed, to open a sandbox.
+import { tmpdir } from "node:os";
+import { delimiter, isAbsolute, join, resolve } from "node:path";
+import process from "node:process";
+import type { Needs } from "../runtime/permissions.ts";
+import { inheritedVariables } from "./environment.ts";
+import { layOut, survey } from "./layout.ts";
+import type { SandboxRequest } from "./sandbox.ts";
+
+/** Where a command is looked for. */
+export function searchedFolders(searchPath = process.env.PATH ?? ""): string[] {
+  return searchPath.split(delimiter).filter(isAbsolute).map((folder) => resolve(folder));
+}
+
+/** Looks at the folders as opening the sandbox would, and changes nothing. */
+export function sandboxNeeds(request: SandboxRequest): Needs {
+  const env = { ...inheritedVariables(request.inheritEnv), ...request.env };
+  const found = survey(request);
+  const { readable, links } = layOut(request, found, env);
+  const searched = [...searchedFolders(), ...searchedFolders(env.PATH)];
+  const ours = ["journal", "undone"].map((name) => join(request.config.file_state_dir, name));
+  return {
+    read: [request.cwd, ...found.consulted, ...readable, ...links.map(({ path }) => path), ...searched],
+    write: [...found.changeable, ...ours, tmpdir()],
+    run: true,
+  };
+}

@@ -1,0 +1,141 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { mkdirSync, readlinkSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { apiConfig, KEY, startApi } from "../broker/api.ts";
+import { installSkill, parentModel, withAgents } from "../run/support.ts";
+import { cliTest, REPO, scriptedAgent } from "../support/cli.ts";
+import { realAgentTest } from "../support/real_agents.ts";
+
+const ONCE = { runtimes: ["binary"] };
+const SPAWN = ["acp", "spawn", "--agent", "scripted", "--json"];
+
+const flagsFor = async (world, args) => (await world.run(["permissions", "--json", "--", ...args])).json.flags;
+const runUnder = (world, flags, args) =>
+  world.run(args, { command: [Deno.execPath(), "run", "--quiet", "--no-prompt", ...flags, join(REPO, "main.ts")] });
+
+/** Runs a command under exactly the flags that are printed for it. It must succeed, and want for nothing. */
+async function runLeast(world, ...args) {
+  const result = await runUnder(world, await flagsFor(world, args), args);
+  assert.equal(result.code, 0, `${args.join(" ")}: ${result.stdout}${result.stderr}`);
+  assert.doesNotMatch(result.stdout + result.stderr, /--allow-/);
+  return result;
+}
+
+function makeRepository(world) {
+  const git = (...args) => execFileSync("git", args, { cwd: world.project, env: world.env });
+  world.write(join(world.home, ".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n");
+  world.write("README.md", "text\n");
+  for (const args of [["init", "-q"], ["add", "."], ["commit", "-qm", "Start"]]) git(...args);
+}
+
+for (const backend of ["bubblewrap", "landlock"]) {
+  cliTest(`the main job runs under exactly the printed flags [${backend}]`, async (world) => {
+    makeRepository(world);
+    symlinkSync("../../README.md", join(world.project, ".git/hooks/pre-push"));
+    installSkill(world, "notes");
+    const path = join(world.project, "made/by callback");
+    const steps = [
+      { call: "fs/write_text_file", params: { path, content: "x" } },
+      { call: "fs/read_text_file", params: { path: join(world.project, "README.md") } },
+      { terminal: { command: "rm .git/hooks/pre-push; touch by-terminal" } },
+    ];
+    world.config({ sandbox: backend, acp: { agents: [scriptedAgent("steps", steps)] } });
+    const { json } = await runLeast(world, ...SPAWN, "--events", join(world.outside, "a,b.jsonl"), "Use $notes");
+    assert.deepEqual([json.sandbox, world.read(path), world.exists("by-terminal")], [backend, "x", true]);
+    assert.equal(JSON.parse(json.output)[1].result.content, "text\n");
+    assert.equal(readlinkSync(join(world.project, ".git/hooks/pre-push")), "../../README.md");
+  }, { ...ONCE, ignore: Deno.build.os !== "linux" });
+}
+
+cliTest("under those flags Deno itself refuses a read outside them, and allows one inside", async (world) => {
+  world.config({ acp: { agents: [scriptedAgent("hello")] } });
+  const flags = await flagsFor(world, [...SPAWN, "Go"]);
+  assert.deepEqual(
+    flags.map((flag) => flag.split("=")[0]),
+    ["read", "write", "env", "run", "sys"].map((name) => `--allow-${name}`),
+  );
+  const withSchema = (file) => runUnder(world, flags, [...SPAWN, "--output-schema", world.write(file, "{}"), "Go"]);
+  assert.equal((await withSchema("schema.json")).json.error_code, "schema_mismatch");
+  for (const file of [join(world.outside, "schema.json"), join(world.home, ".ssh/schema.json")]) {
+    const { json, stderr } = await withSchema(file);
+    assert.equal(json.status, "failed");
+    assert.ok(stderr.includes(`Requires read access to "${file}", run again with the --allow-read flag`), stderr);
+  }
+}, ONCE);
+
+cliTest("each missing permission fails with a message that names its flag", async (world) => {
+  world.config({ acp: { agents: [scriptedAgent("hello")] } });
+  const flags = await flagsFor(world, [...SPAWN, "Go"]);
+  for (const missing of flags) {
+    const { code, stderr } = await runUnder(world, flags.filter((flag) => flag !== missing), [...SPAWN, "Go"]);
+    assert.notEqual(code, 0);
+    assert.match(stderr, new RegExp(`^error: .*${missing.split("=")[0]} flag.*\n$`));
+  }
+}, ONCE);
+
+cliTest("a run that cannot see git's settings is refused, since they say what to protect", async (world) => {
+  world.config({ acp: { agents: [scriptedAgent("hello")] } });
+  const [read, ...rest] = await flagsFor(world, [...SPAWN, "Go"]);
+  const { json } = await runUnder(world, [read.replace(`,${world.home}/.gitconfig`, ""), ...rest], [...SPAWN, "Go"]);
+  assert.equal(json.error_code, "sandbox_unavailable");
+  assert.match(json.error, /\.gitconfig.*--allow-read/);
+}, ONCE);
+
+cliTest("the printed line is fit for a shell, whatever the paths hold", async (world) => {
+  const folder = join(world.outside, "it's 日本語, $HOME");
+  mkdirSync(folder);
+  const args = ["skills", "new", "notes", "--dest", folder];
+  const { stdout } = await world.run(["permissions", "--", ...args]);
+  const command = ["sh", world.write("run.sh", `'${Deno.execPath()}' run ${stdout.trim()} '${REPO}/main.ts' "$@"`)];
+  const { stderr } = await world.run(args, { command });
+  assert.ok(world.exists(join(folder, "notes/SKILL.md")), stderr);
+}, ONCE);
+
+cliTest("the other commands run under their printed flags", async (world) => {
+  makeRepository(world);
+  await runLeast(world, "init");
+  await using api = await startApi();
+  const agent = scriptedAgent("steps", [{ sh: "touch made" }]);
+  const model = await parentModel(world, [], { ...apiConfig(api.origin), ...withAgents(agent) });
+  world.env.API_KEY = KEY;
+  model.follow([
+    {
+      calls: [{ tool: "bash", args: { cmd: "touch by-bash" } }, {
+        tool: "acp_spawn",
+        args: { agent: "scripted", task: "Go" },
+      }],
+    },
+    { say: "Done" },
+  ]);
+  world.write(join(world.outside, "notes/SKILL.md"), "---\nname: notes\ndescription: For notes\n---\nBody\n");
+  world.write(join(world.outside, "tasks.jsonl"), '{"id":"a","agent":"scripted","task":"Go"}\n');
+  const lines = [
+    "skills install ../outside/notes --yes",
+    "skills list",
+    "skills lint",
+    "skills verify",
+    "skills sync --yes",
+    "acp batch ../outside/tasks.jsonl --out ../outside/results.jsonl",
+    "acp agents",
+    "acp sessions list",
+    "doctor",
+    "tools",
+    "run Go",
+    `fetch --auth-profile api ${api.origin}/v1/echo -o ../outside/body`,
+  ];
+  for (const line of lines) await runLeast(world, ...line.split(" "));
+  assert.deepEqual([world.exists("by-bash"), world.exists("made")], [true, true]);
+  assert.deepEqual(await flagsFor(world, ["skills", "list"]), [
+    `--allow-read=${world.home}/.morph/config.yaml,${world.home}/.morph/skills`,
+    "--allow-env",
+    "--allow-sys=gid,homedir,hostname,uid",
+  ]);
+}, ONCE);
+
+realAgentTest("a real agent, with its settings, runs under the printed flags", async (world, { agent, model }) => {
+  world.write(join(world.home, ".claude/commands/greet.md"), "Greet");
+  model.follow([{ shell: "touch made" }, { say: "Done" }]);
+  await runLeast(world, "acp", "spawn", "--agent", agent, "--session", "one", "Go");
+  assert.ok(world.exists("made"));
+}, { agents: ["claude"] });
