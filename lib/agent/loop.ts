@@ -60,7 +60,7 @@ export class Loop {
     this.#setting = setting;
     this.#offered = offer(task.tools);
     const content = [task.task, task.outputSchema?.demand].filter(Boolean).join("\n\n");
-    this.#messages = [{ role: "user", content: setting.redactor.text(content) }];
+    this.#messages = [{ role: "user", content: setting.redactor.byValue.text(content) }];
   }
 
   /** Never rejects, and resolves only when every tool call has ended. The caller emits `end`. */
@@ -119,7 +119,7 @@ export class Loop {
     const { route, redactor, tokenLimit, runTotals } = this.#setting;
     const onRetry = (message: string): void => this.#emit({ type: "notice", message });
     this.steps++;
-    const reply = redactor.json(
+    const reply = redactor.byValue.json(
       await withRetries(route, (settings) => this.#attempt(settings), { signal: this.#task.signal, redactor, onRetry }),
     );
     runTotals.add({ type: "usage", usage: reply.usage });
@@ -156,6 +156,8 @@ export class Loop {
       });
     } finally {
       say(redacting.end());
+      // The stream showed the patterns one line at a time.
+      this.#said[step] = redactor.text(this.#said[step]);
     }
   }
 

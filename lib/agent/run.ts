@@ -12,7 +12,6 @@ import { chooseModels, type Models } from "./model_routes.ts";
 import type { ModelSettings } from "./model_settings.ts";
 import { spawnDepth, withSpawn } from "./spawn.ts";
 import { type Rights, Toolbox } from "./toolbox.ts";
-import { refuseApprovals } from "./unsupported.ts";
 
 export interface RunRequest extends Rights {
   task: string;
@@ -37,7 +36,6 @@ export interface RunResult extends Envelope {
 
 /** The parent loop. A bad request or config throws before anything starts; after that no process is left. */
 export async function runAgent(config: Config, request: RunRequest, options: RunOptions): Promise<RunResult> {
-  refuseApprovals(config);
   const models = chooseModels(config, request.model, request.profile);
   const totals = new Transcript(() => {});
   const emit: EmitLoopEvent = (event) => {
@@ -51,7 +49,9 @@ export async function runAgent(config: Config, request: RunRequest, options: Run
     new Loop(task, {
       name,
       route: routeFor(task.model, models),
-      instructions: toolbox.redactor.text(instructionsFor(task.tools, request.workspace, toolbox.skills.catalogue)),
+      instructions: toolbox.redactor.byValue.text(
+        instructionsFor(task.tools, request.workspace, toolbox.skills.catalogue),
+      ),
       redactor: toolbox.redactor,
       maxSteps: config.max_steps,
       repeatLimit: config.tool_repeat_limit,

@@ -50,7 +50,7 @@ export function runCalls(calls: ToolCall[], options: CallOptions): Promise<ToolO
 async function runCall(call: ToolCall, { tools, redactor, signal, emit }: CallOptions): Promise<ToolOutcome> {
   const input = withoutNulls(call.input);
   const subject = firstLine(
-    TITLE_ARGUMENTS.map((key) => input[key]).filter((part) => typeof part === "string").join(" "),
+    redactor.text(TITLE_ARGUMENTS.map((key) => input[key]).filter((part) => typeof part === "string").join(" ")),
   );
   const title = `${call.name} ${subject}`.trim();
   const report = (status: string, started: boolean): void =>

@@ -5,7 +5,7 @@ import { quote, UsageError } from "../base/errors.ts";
 import { isInside, realPath } from "../base/paths.ts";
 import { type Grant, grantProfiles } from "../broker/grants.ts";
 import type { Redactor } from "../broker/redactor.ts";
-import { type Secrets, secretsOf } from "../broker/secrets.ts";
+import { type Secrets, secretsOf, withPatterns } from "../broker/secrets.ts";
 import type { SandboxChoice } from "../config/choices.ts";
 import type { Config } from "../config/schema.ts";
 import { existingFolder } from "../delegate/roots.ts";
@@ -20,6 +20,7 @@ import { urlFetchTool } from "../tools/url_fetch.ts";
 import { Workspace } from "../tools/workspace.ts";
 import { writeFileTool } from "../tools/write_file.ts";
 import { acpSpawnTool, offeredAgents } from "./acp_spawn.ts";
+import { commandApproval } from "./approvals.ts";
 import type { EmitLoopEvent } from "./events.ts";
 
 /** What the user asks for. Nothing here is ever a model's to set. */
@@ -65,10 +66,19 @@ export class Toolbox {
 
   /** Starts nothing. Throws a `UsageError` for a bad request, or a `Failure` for a profile that is not allowed. */
   static async open(config: Config, rights: Rights, options: ToolboxOptions): Promise<Toolbox> {
-    return new Toolbox(config, rights, options, await discoverSkills(config, rights.skillsDirs, rights.skillsEnabled));
+    const library = await discoverSkills(config, rights.skillsDirs, rights.skillsEnabled);
+    const secrets = secretsOf(config, options.modelKeys);
+    const redactor = await withPatterns(secrets.redactor, config);
+    return new Toolbox(config, rights, options, library, { ...secrets, redactor });
   }
 
-  private constructor(config: Config, rights: Rights, options: ToolboxOptions, library: SkillLibrary) {
+  private constructor(
+    config: Config,
+    rights: Rights,
+    options: ToolboxOptions,
+    library: SkillLibrary,
+    secrets: Secrets,
+  ) {
     const { workspace, readOnly, authProfiles: requested = [] } = rights;
     if (requested.length && !config.tools.url_fetch.enabled) {
       throw new UsageError("Cannot use --auth-profile: tools.url_fetch.enabled is false in the config");
@@ -76,7 +86,7 @@ export class Toolbox {
     [this.#config, this.#rights, this.#options, this.#library] = [config, rights, options, library];
     this.skills = selectSkills(library, { task: rights.task, named: rights.skills });
     this.#grant = grantProfiles(config, { requested, declared: this.skills.skills.flatMap((s) => s.auth_profiles) });
-    this.#secrets = secretsOf(config, options.modelKeys);
+    this.#secrets = secrets;
     this.redactor = this.#secrets.redactor;
     const roots = workspace ? [workspace] : [];
     this.#workspace = new Workspace({
@@ -97,8 +107,9 @@ export class Toolbox {
       ...this.skills.warnings.map(({ path, message }) => `${path}: ${message}`),
       tools.acp_spawn.enabled && !this.#offersAgents && `acp_spawn needs a profile under acp.agents in ${quote(file)}`,
       mcp?.servers?.length && "mcp.servers is not used; give a server to an agent under acp.agents[].mcp_servers",
-      guard.enabled && guard.redaction?.enabled &&
-      "guard.redaction is not used; the secrets that the config names are redacted, and nothing by its shape",
+      guard.enabled && guard.redaction?.enabled && guard.redaction.patterns.length === 0 &&
+      "guard.redaction has no built-in patterns here, so only the config's own secrets are redacted. " +
+        "Add patterns, or remove the section",
     ].filter((notice) => typeof notice === "string"));
   }
 
@@ -112,12 +123,13 @@ export class Toolbox {
     const { workspace: folder, readOnly } = this.#rights;
     const [workspace, redactor] = [this.#workspace, this.redactor];
     const limits = { timeoutMs: bash.timeout, maxOutputBytes: bash.max_output_bytes };
+    const approve = commandApproval(this.#config, this.#options.ask);
     return [
       ...read_file.enabled ? [readFileTool(workspace, { redactor, maxBytes: read_file.max_bytes })] : [],
       ...write_file.enabled && folder && !readOnly
         ? [writeFileTool(workspace, { redactor, maxBytes: write_file.max_bytes })]
         : [],
-      ...bash.enabled && folder ? [bashTool(workspace, { redactor, ...limits })] : [],
+      ...bash.enabled && folder ? [bashTool(workspace, { redactor, approve, ...limits })] : [],
       ...this.#shared(),
     ];
   }

@@ -5,6 +5,8 @@ import { SecretSearch } from "./search.ts";
 export const REDACTED = "[redacted]";
 export const REDACTED_UTF16 = [...REDACTED].join("\0");
 const WINDOW_BYTES = 64 * 1024;
+/** The most that a stream holds back for a pattern to match in. */
+const MAX_HELD_LENGTH = 1024 * 1024;
 
 /** Redacts one text that arrives in pieces. */
 export interface RedactingStream {
@@ -14,17 +16,39 @@ export interface RedactingStream {
   end(): string;
 }
 
+/** What is hidden by its shape. */
+export interface Patterns {
+  redact(text: string): string;
+  /** Whether a match is meant to run over several lines. */
+  spanLines: boolean;
+}
+
 /** Replaces secrets, plain or encoded, with `[redacted]`. With no secrets, each method returns what it was given. */
 export class Redactor {
-  readonly #search?: SecretSearch;
+  #byValue: Redactor = this;
+  #search?: SecretSearch;
+  #patterns?: Patterns;
 
   /** Each secret has at least 4 characters. */
   constructor(secrets: string[]) {
     if (secrets.length) this.#search = new SecretSearch(secrets);
   }
 
+  /** A copy that also hides what `patterns` match in text. They leave bytes, numbers and JSON keys alone. */
+  with(patterns: Patterns): Redactor {
+    const copy = new Redactor([]);
+    [copy.#byValue, copy.#search, copy.#patterns] = [this.#byValue, this.#search, patterns];
+    return copy;
+  }
+
+  /** Without patterns, for what must stay whole: a task, a model's arguments, the signatures in its reply. */
+  get byValue(): Redactor {
+    return this.#byValue;
+  }
+
   text(text: string): string {
-    return this.#redact(text, text.length, false).safe;
+    const { safe } = this.#redact(text, text.length, false);
+    return this.#patterns?.redact(safe) ?? safe;
   }
 
   /**
@@ -49,12 +73,12 @@ export class Redactor {
 
   /** A copy of a JSON value with its keys and values redacted. */
   json<T>(value: T): T {
-    return this.#search ? this.#copy(value) as T : value;
+    return this.#search || this.#patterns ? this.#copy(value) as T : value;
   }
 
   /** The same error, with its message redacted and without the stack and cause, which may repeat it. */
   error(error: unknown): unknown {
-    if (!this.#search || !(error instanceof Error)) return this.json(error);
+    if (!(this.#search || this.#patterns) || !(error instanceof Error)) return this.json(error);
     const value = this.text(error.message);
     return Object.defineProperties(error, { message: { value }, stack: { value }, cause: { value: undefined } });
   }
@@ -66,7 +90,8 @@ export class Redactor {
       held = rest;
       return safe;
     };
-    return { push: (chunk) => release(held + chunk, true), end: () => release(held, false) };
+    const stream = { push: (chunk: string) => release(held + chunk, true), end: () => release(held, false) };
+    return this.#patterns ? matchingIn(stream, this.#patterns) : stream;
   }
 
   #redact(text: string, limit: number, more: boolean): { safe: string; rest: string; changed: boolean } {
@@ -86,9 +111,32 @@ export class Redactor {
 
   #copy(value: unknown): unknown {
     if (typeof value === "string") return this.text(value);
-    if (typeof value === "number") return this.text(String(value)) === String(value) ? value : REDACTED;
+    if (typeof value === "number") return this.byValue.text(String(value)) === String(value) ? value : REDACTED;
     if (Array.isArray(value)) return value.map((item) => this.#copy(item));
     if (!isRecord(value)) return value;
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [this.text(key), this.#copy(item)]));
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [this.byValue.text(key), this.#copy(item)]));
   }
+}
+
+/** Nothing tells where a match might start, so text is held until its line ends, or until all of it has come. */
+function matchingIn(stream: RedactingStream, { redact, spanLines }: Patterns): RedactingStream {
+  let held = "";
+  const release = (length: number): string => {
+    const text = held.slice(0, length);
+    held = held.slice(length);
+    return redact(text);
+  };
+  return {
+    push(chunk) {
+      const text = stream.push(chunk);
+      held += text;
+      if (spanLines && held.length <= MAX_HELD_LENGTH) return "";
+      if (text.includes("\n")) return release(held.lastIndexOf("\n") + 1);
+      return held.length > MAX_HELD_LENGTH ? release(held.length) : "";
+    },
+    end() {
+      held += stream.end();
+      return release(held.length);
+    },
+  };
 }

@@ -23,12 +23,8 @@ const MIN_KEY_LENGTH = 8;
 const SECRET_OVERRIDE = /^MISTER_MORPH_.*(KEY|SECRET|TOKEN|PASSWORD)$/;
 const VENDOR_KEY = /^([A-Z0-9]+|GOOGLE_GENERATIVE_AI)_(API_KEY|AUTH_TOKEN)$/;
 
-/**
- * `modelKeys` are the parent's keys from outside the config, such as a flag, as values or `${VAR}`.
- * Throws a `UsageError` if the config asks for redaction that we cannot give.
- */
+/** `modelKeys` are the parent's keys from outside the config, such as a flag, as values or `${VAR}`. */
 export function secretsOf(config: Config, modelKeys: string[] = []): Secrets {
-  refusePatterns(config);
   const profiles = Object.values(config.auth_profiles).map((profile) => templateOf(profile, config));
   const models = [config.llm, ...Object.values(config.llm.profiles)]
     .flatMap(({ api_key }) => api_key?.template ?? []).concat(modelKeys);
@@ -50,13 +46,11 @@ export function secretsOf(config: Config, modelKeys: string[] = []): Secrets {
   };
 }
 
-/** The Go program's patterns would let through what their author counts on being hidden. */
-function refusePatterns({ guard: { enabled, redaction }, file }: Config): void {
-  if (!enabled || !redaction?.enabled || redaction.patterns.length === 0) return;
-  throw new UsageError(
-    "Cannot honour guard.redaction.patterns: secrets are redacted by value, and not by pattern. " +
-      `Give each one an entry in auth_profiles, and remove the patterns from ${quote(file)}`,
-  );
+/** `redactor` with the config's `guard.redaction.patterns`. Rejects with a `UsageError` if one is not valid. */
+export async function withPatterns(redactor: Redactor, { guard: { enabled, redaction } }: Config): Promise<Redactor> {
+  if (!enabled || !redaction?.enabled || redaction.patterns.length === 0) return redactor;
+  const { compilePatterns } = await import("./patterns.ts");
+  return redactor.with(compilePatterns(redaction.patterns.map(({ re }) => re)));
 }
 
 /** The secret of the profile `id`. Throws a `UsageError` if it is unset or unusable. */

@@ -64,6 +64,8 @@ const guardedFetch = section({
   ...networkFields,
 });
 
+const pattern = section({ name: text.optional(), re: text });
+
 /** The top-level keys of the broker. */
 export const brokerFields = {
   secrets: section({
@@ -74,10 +76,12 @@ export const brokerFields = {
   auth_profiles: z.record(z.string(), authProfile, "expected keys with values").default({}),
   guard: section({
     network: section({ url_fetch: guardedFetch.prefault({}) }, { open: true }).prefault({}),
-    // Safeguards of the Go program that we lack. Read only to refuse to go on without them.
+    // It switches approvals and patterns. The network rules hold without it.
     enabled: flag.default(true),
     approvals: section({ enabled: flag.default(false) }, { open: true }).optional(),
-    redaction: section({ enabled: flag.default(true), patterns: z.array(z.unknown()).default([]) }, { open: true })
+    redaction: section({ enabled: flag.default(true), patterns: z.array(pattern, "expected a list").default([]) }, {
+      open: true,
+    })
       .optional(),
   }, { open: true }).prefault({}),
 };

@@ -12,7 +12,9 @@ const skills = section({
   enabled: flag.default(true),
   dir_name: filledText.default("skills"),
   load: textList.default([]),
-}, { ignored: ["mode", "auto", "dirs", "max_load", "preview_bytes", "catalog_limit", "select_timeout"] });
+}, {
+  ignored: ["mode", "auto", "dirs", "max_load", "preview_bytes", "catalog_limit", "select_timeout", "selector_model"],
+});
 
 export const configSchema = section({
   version: count.pipe(z.literal(1, "this release reads version 1; upgrade mistermorph")).default(1),

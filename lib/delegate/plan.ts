@@ -1,7 +1,7 @@
 import { quote, UsageError } from "../base/errors.ts";
 import { type Grant, grantProfiles } from "../broker/grants.ts";
 import type { Redactor } from "../broker/redactor.ts";
-import { secretsOf } from "../broker/secrets.ts";
+import { secretsOf, withPatterns } from "../broker/secrets.ts";
 import type { Config } from "../config/schema.ts";
 import { discoverSkills, type LoadedSkills, selectSkills, type SkillLibrary } from "../skills/load.ts";
 import type { Skill } from "../skills/skill.ts";
@@ -43,8 +43,9 @@ export async function planAgent(request: AgentRequest, task: string, context: De
   if (requested.length > 0 && grant.length === 0) {
     throw new UsageError("Cannot use --auth-profile: tools.url_fetch.enabled is false in the config");
   }
-  const { redactor, isSecretFor } = context.secrets ?? secretsOf(config);
-  const isSecret = isSecretFor(ownVariables(profile));
+  const secrets = context.secrets ?? secretsOf(config);
+  const redactor = await withPatterns(secrets.redactor, config);
+  const isSecret = secrets.isSecretFor(ownVariables(profile));
   refuseSecretsIn(profile, isSecret);
   const insisted = Object.keys(flagOptions(request));
   return { config, profile, insisted, skills, grant, needsGrant: requested.length > 0, redactor, isSecret, saved };

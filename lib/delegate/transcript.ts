@@ -39,12 +39,12 @@ export class Transcript {
   /** The last message that is not blank, redacted. */
   finalMessage(redactor: Redactor): string {
     const [before, message] = [this.text.slice(0, this.#finalStart), this.text.slice(this.#finalStart, this.#finalEnd)];
-    const stream = redactor.stream();
+    const stream = redactor.byValue.stream();
     const released = stream.push(before);
     const rest = stream.push(message) + stream.end();
     // What was held back of the earlier text is dropped again, unless it was the start of a secret.
-    const heldBack = redactor.text(before).slice(released.length);
-    return rest.startsWith(heldBack) ? rest.slice(heldBack.length) : rest;
+    const heldBack = redactor.byValue.text(before).slice(released.length);
+    return redactor.text(rest.startsWith(heldBack) ? rest.slice(heldBack.length) : rest);
   }
 
   add(event: RunEvent): void {

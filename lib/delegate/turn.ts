@@ -92,7 +92,7 @@ export class Turn {
   async #prompt({ session }: RunningAgent, texts: string[], isFollowUp: boolean): Promise<void> {
     this.#stopReason = "";
     this.emit({ type: "prompt", follow_up: isFollowUp });
-    this.#stopReason = await session.prompt(this.#redactor.json(texts), this.watchdog.signal);
+    this.#stopReason = await session.prompt(this.#redactor.byValue.json(texts), this.watchdog.signal);
   }
 
   #judge(): void {

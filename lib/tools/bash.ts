@@ -22,6 +22,8 @@ export interface BashOptions {
   timeoutMs: number;
   /** Of each stream. The end is kept. */
   maxOutputBytes: number;
+  /** Rejects to keep a command from running. */
+  approve?(command: string, cwd: string | undefined, signal: AbortSignal): Promise<void>;
 }
 
 /** Its `progress` is the command's output, as it comes. */
@@ -40,6 +42,7 @@ export function bashTool(workspace: Workspace, options: BashOptions): Tool {
       if (Buffer.byteLength(cmd) > MAX_COMMAND_BYTES) {
         throw new UsageError(`The command is over ${MAX_COMMAND_BYTES} bytes: put it in a file`);
       }
+      await options.approve?.(cmd, cwd, context.signal);
       const sandbox = await workspace.sandbox();
       const child = await sandbox.start({
         command: findCommand("bash") ?? "/bin/sh",

@@ -1,6 +1,7 @@
 import * as fc from "fast-check";
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
+import { compilePatterns } from "../../lib/broker/patterns.ts";
 import { Redactor } from "../../lib/broker/redactor.ts";
 import { ENCODINGS, KEY } from "./api.ts";
 
@@ -100,4 +101,22 @@ Deno.test("a secret is found after any run of backslashes", () => {
       }
     }
   }
+});
+
+Deno.test("patterns match in whole and in streamed text, and leave bytes, numbers and keys alone", () => {
+  const cases = [
+    [["(?i)acme-\\d+"], "😀 ACME-12 and\nacme-3", "😀 [redacted] and\n[redacted]"],
+    [["ab", "bcd", "x*"], "-abcd-", "-[redacted]-"],
+    [["(?s)BEGIN.*?END"], "a\nBEGIN\nb\nEND\nc", "a\n[redacted]\nc"],
+    [["\\d{4}"], `${KEY} 1234`, "[redacted] [redacted]"],
+  ];
+  for (const [expressions, text, expected] of cases) {
+    const matching = new Redactor([KEY]).with(compilePatterns(expressions));
+    const stream = matching.stream();
+    assert.equal(matching.text(text), expected);
+    assert.equal([...text].map((character) => stream.push(character)).join("") + stream.end(), expected);
+  }
+  const digits = new Redactor([]).with(compilePatterns(["\\d{4}"]));
+  assert.deepEqual(digits.json({ 1234: [1234, "1234"] }), { 1234: [1234, "[redacted]"] });
+  assert.deepEqual(digits.bytes(Buffer.from("1234")), Buffer.from("1234"));
 });

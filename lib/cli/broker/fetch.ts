@@ -8,7 +8,7 @@ import { decodeText, MIB } from "../../base/text.ts";
 import { readCapped } from "../../broker/body.ts";
 import { grantProfiles } from "../../broker/grants.ts";
 import { isHtml } from "../../broker/readable.ts";
-import { secretsOf } from "../../broker/secrets.ts";
+import { secretsOf, withPatterns } from "../../broker/secrets.ts";
 import { HTTP_METHODS } from "../../config/broker_schema.ts";
 import type { Config } from "../../config/schema.ts";
 import type { Policy } from "../../sandbox/policy.ts";
@@ -69,7 +69,7 @@ async function fetchAsAsked(url: string, flags: FetchFlags, config: Config): Pro
     raw: flags.raw,
   };
   applyLimits(config, flags);
-  const options = { config, grant, redactor: secretsOf(config).redactor };
+  const options = { config, grant, redactor: await withPatterns(secretsOf(config).redactor, config) };
   return fetchUrl(input, { ...options, policy: file === undefined ? undefined : policyFor(file) }, {
     signal: interruption(),
     progress: () => {},

@@ -1,6 +1,5 @@
 import process from "node:process";
 import { Toolbox } from "../../agent/toolbox.ts";
-import { refuseApprovals } from "../../agent/unsupported.ts";
 import { quote } from "../../base/errors.ts";
 import type { Config } from "../../config/schema.ts";
 import { serveOverStdio } from "../../mcp/stdio.ts";
@@ -13,7 +12,6 @@ import { rightsOf } from "./rights.ts";
 
 /** `mcp`. Resolves to the exit code once the host has left and every agent has ended. */
 export async function serveMcp(flags: ParentFlags, config: Config): Promise<number> {
-  refuseApprovals(config);
   // Desktop hosts start their servers in `/` or the home folder.
   const rights = rightsOf(flags, config, { mayLackWorkspace: true });
   const events = flags.events ? new EventsFile(flags.events) : undefined;
