@@ -28,3 +28,16 @@ cliTest("a result that cannot be written fails the command, with no stack trace"
   const closed = await through('mkfifo gone; { read _ <gone; "$@"; echo $? >&2; } | { exec <&-; echo >gone; }');
   assert.equal(closed.stderr, "141\n");
 }, { ignore: Deno.build.os !== "linux" });
+
+cliTest("every command's help has an example of that command", async (world) => {
+  const seen = [];
+  for (const pending = [[]]; pending.length;) {
+    const words = pending.pop();
+    const { stdout } = await world.run([...words, "--help"]);
+    assert.match(stdout, new RegExp(`\nExamples?:\n.*${["mistermorph", ...words].join(" ")}`), words.join(" "));
+    const children = stdout.split("\nCommands:\n")[1]?.split("\n\n")[0].match(/(?<=^ {2})\w+/gm) ?? [];
+    pending.push(...children.filter((name) => name !== "help").map((name) => [...words, name]));
+    seen.push(words.join(" "));
+  }
+  assert.ok(seen.includes("acp sessions close"), String(seen));
+}, { runtimes: ["binary"] });

@@ -6,6 +6,9 @@ export const LAUNCHER_ARGUMENT = "--internal-launcher";
 /** Bun has no permissions to keep FFI from our own process, and hands a relative path to the kernel as it is. */
 export const IS_BUN = Boolean(process.versions.bun);
 
+/** Whether our files are on disk. A binary starts itself as the launcher, which only ours knows how to be. */
+export const RUNS_FROM_SOURCE = !IS_BUN && !Deno.build.standalone && import.meta.dirname !== undefined;
+
 export interface Launcher {
   argv: [string, ...string[]];
   env: Record<string, string>;
@@ -15,7 +18,7 @@ export interface Launcher {
 
 /** How to start the launcher. From source, it is the only process that gets FFI, and it gets nothing else. */
 export function launcher(): Launcher {
-  if (IS_BUN || Deno.build.standalone) {
+  if (!RUNS_FROM_SOURCE) {
     // The running image cannot be written to or swapped, even where the binary lies in the project.
     const image = IS_BUN && process.platform === "linux" ? "/proc/self/exe" : process.execPath;
     return { argv: [image, LAUNCHER_ARGUMENT], env: {}, code: IS_BUN ? [] : [image] };

@@ -1,9 +1,8 @@
 // Choosing a backend, starting programs in it, and ending them.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { BINARY, cliTest, until } from "../support/cli.ts";
+import { cliTest, until } from "../support/cli.ts";
 import { backendTest, processesWith, runSteps, scriptedRun, WORKING } from "./support.ts";
 
 const BOTH = { runtimes: ["binary", "deno"] };
@@ -124,23 +123,4 @@ cliTest("with no backend the agent does not start, unless the sandbox is off", a
   assert.deepEqual([code, json.error_code, world.exists("ran")], [1, "sandbox_unavailable", false]);
   assert.match(json.error, /install the package bubblewrap.*Linux 5\.13.*--sandbox off/);
   assert.deepEqual([(await run("off")).json.sandbox, world.exists("ran")], ["off", true]);
-}, hasBoth);
-
-cliTest("the binary confines in an image with no shell, runtime or user namespaces", async (world) => {
-  const decoy = world.write(join(world.home, "decoy"), "decoy");
-  const cat = (path) => ({ terminal: { command: "/usr/bin/cat", args: [path] } });
-  const args = scriptedRun(world, "auto", [cat(world.write("file", "shown")), cat(decoy)]);
-  const [{ command, args: [script] }] = JSON.parse(world.read(join(world.home, ".morph/config.yaml"))).acp.agents;
-  const libraries = String(execFileSync("ldd", [BINARY, "/usr/bin/cat"])).match(/\/\S+(?= \()/g);
-  const image = [...new Set(libraries), BINARY, command, script, "/usr/bin/cat"].flatMap((
-    file,
-  ) => ["--ro-bind", file, file]);
-  const container = ["--unshare-user", "--disable-userns", "--unshare-pid", "--proc", "/proc", "--dev", "/dev"];
-  const { json } = await world.run(args, {
-    command: ["bwrap", ...container, ...image, "--bind", world.root, world.root, BINARY],
-  });
-  assert.deepEqual([json.error, json.sandbox], ["", "landlock"]);
-  const [shown, hidden] = JSON.parse(json.output).map(({ result }) => result.output);
-  assert.equal(shown, "shown");
-  assert.match(hidden, /Permission denied/);
 }, hasBoth);

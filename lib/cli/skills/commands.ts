@@ -33,7 +33,7 @@ async function destinationOf(folder: string | undefined, command: CommandUnknown
 }
 
 export function addSkillsCommands(program: Command): void {
-  const skills = program.command("skills").description("Find, review, install and write SKILL.md skills")
+  const skills = program.command("skills").description("find, review, install and write SKILL.md skills")
     .addHelpText("after", examples("mistermorph skills install", "mistermorph skills list"));
   addReadingCommands(skills);
   addInstallingCommands(skills);
@@ -41,16 +41,16 @@ export function addSkillsCommands(program: Command): void {
 }
 
 function addReadingCommands(skills: Command): void {
-  subcommand(skills, "list", "List the skills that can be found", "", "--skills-dir .agents/skills --json")
+  subcommand(skills, "list", "list the skills that can be found", "", "--skills-dir .agents/skills --json")
     .addOption(skillsDir())
     .action(async (flags, command) => (await import("./list.ts")).list(await configOf(command), flags));
-  subcommand(skills, "show", "Print a skill's SKILL.md", "review-change")
+  subcommand(skills, "show", "print a skill's SKILL.md", "review-change")
     .argument("<skill>", "its id or name").addOption(skillsDir())
     .action(async (word, flags, command) => (await import("./list.ts")).show(await configOf(command), word, flags));
-  subcommand(skills, "lint", "Check skills against the Agent Skills specification", "./my-skill")
+  subcommand(skills, "lint", "check skills against the Agent Skills specification", "./my-skill")
     .argument("[skills...]", "folders, files or names (default: all that can be found)").addOption(skillsDir())
     .action(async (words, flags, command) => (await import("./author.ts")).lint(await configOf(command), words, flags));
-  subcommand(skills, "new", "Start a skill", "release-notes --dest .agents/skills")
+  subcommand(skills, "new", "start a skill", "release-notes --dest .agents/skills")
     .argument("<name>", "lower-case letters, digits and hyphens")
     .option("--description <text>", "what it does, and when to use it").addOption(dest())
     .action(async (name, flags, command) =>
@@ -60,7 +60,7 @@ function addReadingCommands(skills: Command): void {
 
 function addInstallingCommands(skills: Command): void {
   const sources = ["", '"https://example.com/SKILL.md"', "owner/repo@v1 --skill pdf --dest .agents/skills --yes"];
-  subcommand(skills, "install", "Review skills, then install them", ...sources)
+  subcommand(skills, "install", "review skills, then install them", ...sources)
     .argument(
       "[source]",
       "a SKILL.md URL, owner/repo[/path][@ref], a git URL or a folder (default: the built-in skills)",
@@ -75,7 +75,7 @@ function addInstallingCommands(skills: Command): void {
   subcommand(
     skills,
     "update",
-    "Show what changed at each skill's source, review it, then install it",
+    "show what changed at each skill's source, review it, then install it",
     "",
     "pdf --dry-run",
   )
@@ -88,18 +88,18 @@ function addInstallingCommands(skills: Command): void {
 }
 
 function addLockCommands(skills: Command): void {
-  subcommand(skills, "verify", "Compare installed skills with the lock file; exit 1 on drift", "--dest .agents/skills")
+  subcommand(skills, "verify", "compare installed skills with the lock file; exit 1 on drift", "--dest .agents/skills")
     .argument("[skills...]", "their names (default: all in the lock file)").addOption(dest())
     .action(async (words, flags, command) =>
       (await import("./maintain.ts")).verify(await destinationOf(flags.dest, command), words, flags)
     );
-  subcommand(skills, "sync", "Restore exactly what the lock file holds", "--dest .agents/skills")
+  subcommand(skills, "sync", "restore exactly what the lock file holds", "--dest .agents/skills")
     .argument("[skills...]", "their names (default: all in the lock file)")
     .addOption(dest()).addOption(dryRun()).addOption(yes()).addOption(timeout()).addOption(maxBytes())
     .action(async (words, flags, command) =>
       (await import("./maintain.ts")).sync(await destinationOf(flags.dest, command), words, flags)
     );
-  subcommand(skills, "remove", "Remove skills, keeping a backup", "pdf")
+  subcommand(skills, "remove", "remove skills, keeping a backup", "pdf")
     .argument("<skills...>", "their names").addOption(dest()).addOption(dryRun()).addOption(yes())
     .action(async (words, flags, command) =>
       (await import("./maintain.ts")).remove(await destinationOf(flags.dest, command), words, flags)

@@ -1,0 +1,40 @@
+/**
+ * The public module: hands a task to an agent from a Deno program. See docs/install.md.
+ *
+ * @module
+ */
+import { UsageError } from "./base/errors.ts";
+import { loadConfig } from "./config/load.ts";
+import { delegate as runTask } from "./delegate/conversation.ts";
+import { buildEnvelope, type Envelope } from "./delegate/envelope.ts";
+import type { RunEvent } from "./delegate/events.ts";
+import type { AgentRequest, TurnOptions } from "./delegate/request.ts";
+import { parseOutputSchema } from "./delegate/structured_output.ts";
+import { RUNS_FROM_SOURCE } from "./runtime/self.ts";
+
+export type { Envelope, RunEvent };
+
+/** The flags of `acp spawn`, by other names. */
+export interface Task extends AgentRequest {
+  task: string;
+  /** A JSON Schema that the answer must fit. */
+  outputSchema?: object;
+}
+
+export interface DelegateOptions extends TurnOptions {
+  /** The config file. The default is the command's. */
+  config?: string;
+}
+
+/** Never rejects: whatever becomes of the request or the agent is in the envelope, and no process is left. */
+export async function delegate({ outputSchema, ...task }: Task, options: DelegateOptions = {}): Promise<Envelope> {
+  try {
+    if (!RUNS_FROM_SOURCE) {
+      throw new UsageError("The sandbox needs this module's files: import them from a checkout, under `deno run`");
+    }
+    const schema = outputSchema && await parseOutputSchema(JSON.stringify(outputSchema));
+    return await runTask({ ...task, outputSchema: schema }, { config: await loadConfig(options.config) }, options);
+  } catch (failure) {
+    return buildEnvelope({ failure });
+  }
+}
