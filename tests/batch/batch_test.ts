@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { readdirSync, statSync } from "node:fs";
+import process from "node:process";
 import { join } from "node:path";
 import { cliTest, until } from "../support/cli.ts";
 import { BINARY_ONLY, outcomesIn, resultsIn, runBatch, setUpBatch, waitFor } from "./support.ts";
@@ -81,7 +82,7 @@ cliTest("--fail-fast cancels what runs, and starts no more", async (world) => {
 cliTest("SIGTERM cancels the running tasks, records them and leaves nothing", async (world) => {
   const { child, done } = world.start([...setUpBatch(world, { a: "touch on; sleep 100", b: "true" }), "--jobs", "1"]);
   await until(() => world.exists("on"));
-  child.kill("SIGTERM");
+  process.kill(child.pid, "SIGTERM");
   assert.deepEqual([(await done).code, outcomesIn(world), readdirSync(world.tmp)], [143, ["a:cancelled"], []]);
 });
 

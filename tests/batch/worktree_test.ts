@@ -49,6 +49,8 @@ backendTest("the patch of acp spawn --worktree makes every kind of change again"
     "mv 古い.txt '新しい 名前.txt'; chmod +x ../tracked; ln -s ../tracked link; : > empty",
     "printf '\\0\\1\\2' > binary; printf 'caf\\351\\n' > latin1; printf 'no newline' > '\"quoted\"'",
     "mkdir nested; echo inner > nested/file; git init -q nested",
+    "git init -q hollow; git init -q nested/内; cd nested/内; echo deep > file; git add file",
+    "git -c user.name=a -c user.email=a@example.com commit -qm deep",
   ].join("; ");
   const { json, stderr } = await spawnInCopy(world, changes, {
     cwd,

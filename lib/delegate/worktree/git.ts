@@ -46,12 +46,17 @@ export function orNothing(output: Promise<string>): Promise<string> {
   return output.then((text) => text.trim(), (error) => error instanceof GitError ? "" : Promise.reject(error));
 }
 
-/**
- * Brings the index up to date with the files, ignored ones aside. Resolves to the repositories nested in the
- * work tree, which git will not enter, each as git spells it: ending in `/`, inside quotes if it needs them.
- */
-export async function stageFiles(git: Git, pathspec: string[] = []): Promise<string[]> {
+/** Brings the index up to date with the files, ignored ones aside. Resolves as `stageNewFiles` does. */
+export async function stageFiles(git: Git, pathspec?: string[]): Promise<string[]> {
   await git(["add", "--update"]);
+  return stageNewFiles(git, pathspec);
+}
+
+/**
+ * Resolves to the repositories nested in the work tree, which git will not enter, each as git spells it: ending in
+ * `/`, inside quotes if it needs them.
+ */
+export async function stageNewFiles(git: Git, pathspec: string[] = []): Promise<string[]> {
   const untracked = linesOf(await git(["ls-files", "--others", "--exclude-standard", "--", ...pathspec]));
   const isRepository = (path: string): boolean => /\/"?$/.test(path);
   await addFiles(git, untracked.filter((path) => !isRepository(path)));

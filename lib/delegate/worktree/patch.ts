@@ -6,7 +6,7 @@ import { MIB } from "../../base/text.ts";
 import type { Config } from "../../config/schema.ts";
 import { openSandbox } from "../../sandbox/sandbox.ts";
 import type { Copy } from "./copy.ts";
-import { addFiles, type Git, linesOf, orNothing, plainGit, stageFiles } from "./git.ts";
+import { addFiles, type Git, linesOf, orNothing, plainGit, stageFiles, stageNewFiles } from "./git.ts";
 import { unsavedWork } from "./unsaved.ts";
 
 const MAX_PATCH_BYTES = 32 * MIB;
@@ -55,15 +55,23 @@ export async function changesIn(copy: Copy, config: Config, redact: (text: strin
 }
 
 async function stageEverything(git: Git, agentsGit: Git): Promise<void> {
-  for (let depth = 0, nested; (nested = await stageFiles(git)).length > 0; depth++) {
-    if (depth === MAX_NESTING) throw new Error(`git cannot add the files in ${nested[0]}`);
-    // Git enters a nested repository, such as `cargo new` makes, once the index has an entry in it.
-    const blob = (await git(["hash-object", "-w", "--stdin"])).trim();
-    const entries = nested.map((path) => `100644 ${blob}\t${path.replace(/("?)$/, ".placeholder$1")}\n`);
-    await git(["update-index", "--index-info"], entries.join(""));
-  }
+  const nested = await stageFiles(git);
+  if (nested.length > 0) await stageRepositories(git, nested);
   // Ignored files that the agent added on purpose. Its `.git` may be broken or gone.
   await addFiles(git, linesOf(await orNothing(agentsGit(["ls-files", "--cached", "--ignored", "--exclude-standard"]))));
+}
+
+/** Git enters a nested repository, such as `cargo new` makes, only while the index has an entry in it. */
+async function stageRepositories(git: Git, nested: string[]): Promise<void> {
+  const blob = (await git(["hash-object", "-w", "--stdin"])).trim();
+  for (let depth = 0; nested.length > 0; depth++) {
+    if (depth === MAX_NESTING) throw new Error(`git cannot add the files in ${nested[0]}`);
+    const entries = nested.map((path) => `100644 ${blob}\t${path.replace(/("?)$/, ".placeholder$1")}\n`);
+    await git(["update-index", "--index-info"], entries.join(""));
+    nested = await stageNewFiles(git);
+  }
+  // The placeholders have no files, so this drops them.
+  await git(["add", "--update"]);
 }
 
 /** The patch, file by file. JSON carries only Unicode, so text in another encoding goes as a binary patch. */
