@@ -1,6 +1,8 @@
+import { Buffer } from "node:buffer";
 import type { Usage } from "../acp/events.ts";
+import { Spool } from "../acp/spool.ts";
 import { Failure } from "../base/errors.ts";
-import { MIB } from "../base/text.ts";
+import { KIB, MIB } from "../base/text.ts";
 import type { Redactor } from "../broker/redactor.ts";
 import type { Denial } from "../sandbox/sandbox.ts";
 import type { RunEvent } from "./events.ts";
@@ -8,8 +10,8 @@ import type { RunEvent } from "./events.ts";
 export const MAX_TEXT_LENGTH = 16 * MIB;
 const MAX_DENIALS = 1000;
 const MAX_DENIAL_LENGTH = 4000;
-/** A million small strings take several times the memory of their text, so they are joined as they come. */
-const PIECES_PER_JOIN = 1024;
+/** A million small strings take several times the memory of their text, so they are spooled as they come. */
+const MAX_RECENT_LENGTH = 16 * KIB;
 const SUMMED_USAGE = ["input_tokens", "output_tokens", "total_tokens", "cached_tokens"] as const;
 
 /** What the events of one task add up to. */
@@ -18,8 +20,10 @@ export class Transcript {
   readonly denied: Denial[] = [];
   completedToolCalls = 0;
   readonly #onOverflow: (failure: Failure) => void;
-  #joined = "";
-  #pieces: string[] = [];
+  /** The text is what has been read, then what is spooled, then what is recent. */
+  #read = "";
+  readonly #spool = new Spool();
+  #recent = "";
   #length = 0;
   #messageId?: string;
   #messageStart = 0;
@@ -32,8 +36,9 @@ export class Transcript {
   }
 
   get text(): string {
-    this.#join();
-    return this.#joined;
+    this.#spoolRecent();
+    this.#read += this.#spool.take();
+    return this.#read + this.#recent;
   }
 
   /** The last message that is not blank, redacted. */
@@ -79,12 +84,15 @@ export class Transcript {
     this.#length += kept.length;
     if (this.#finalStart !== this.#messageStart && kept.trim()) this.#finalStart = this.#messageStart;
     if (this.#finalStart === this.#messageStart) this.#finalEnd = this.#length;
-    if (this.#pieces.push(kept) >= PIECES_PER_JOIN) this.#join();
+    this.#recent += kept;
+    if (this.#recent.length > MAX_RECENT_LENGTH) this.#spoolRecent();
   }
 
-  #join(): void {
-    this.#joined += this.#pieces.join("");
-    this.#pieces = [];
+  #spoolRecent(): void {
+    // UTF-8 cannot hold the first half of a character, whose second may be in the next piece.
+    const end = this.#recent.length - Number(/[\ud800-\udbff]/.test(this.#recent.slice(-1)));
+    this.#spool.add(Buffer.from(this.#recent.slice(0, end)));
+    this.#recent = this.#recent.slice(end);
   }
 
   #addUsage(usage: Usage): void {

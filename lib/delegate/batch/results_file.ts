@@ -18,6 +18,7 @@ import { Failure, messageOf, quote, UsageError } from "../../base/errors.ts";
 import { acquireLock, type LockOptions } from "../../base/lock.ts";
 import { realPath } from "../../base/paths.ts";
 import { KIB } from "../../base/text.ts";
+import { garbageCounter } from "./garbage.ts";
 import { type Result, resultIn, resultPieces } from "./result.ts";
 
 const CHUNK_BYTES = 256 * KIB;
@@ -36,6 +37,7 @@ export interface OpenOptions extends LockOptions {
 export class ResultsFile {
   readonly #path: string;
   readonly #release: () => void;
+  readonly #discard = garbageCounter();
   #descriptor: number;
   /** The file as we last left it. */
   #stats: Stats;
@@ -90,7 +92,10 @@ export class ResultsFile {
 
   #write(pieces: Iterable<string>): void {
     try {
-      for (const piece of pieces) writeFileSync(this.#descriptor, piece);
+      for (const piece of pieces) {
+        writeFileSync(this.#descriptor, piece);
+        this.#discard(piece.length);
+      }
     } catch (error) {
       ftruncateSync(this.#descriptor, this.#stats.size);
       throw error;
@@ -117,10 +122,13 @@ export class ResultsFile {
   #sift(sift: Sift): void {
     const kept: Span[] = [];
     let number = 0;
-    for (const { text, span, isWhole } of this.#lines()) {
-      number++;
-      const result = resultIn(text, isWhole, `Cannot resume from ${quote(this.#path)}: line ${number}`);
-      if (result && sift(result)) kept.push(span);
+    const stays = (span: Span, isWhole: boolean): boolean => {
+      const result = resultIn(this.#text(span), isWhole, `Cannot resume from ${quote(this.#path)}: line ${++number}`);
+      return Boolean(result && sift(result));
+    };
+    for (const { span, isWhole } of this.#lines()) {
+      if (stays(span, isWhole)) kept.push(span);
+      this.#discard(span[1] - span[0]);
     }
     if (kept.reduce((sum, [start, end]) => sum + end - start, 0) < this.#stats.size) this.#replaceWith(kept);
     const last = Buffer.from("\n");
@@ -128,19 +136,20 @@ export class ResultsFile {
     if (String(last) !== "\n") this.#write(["\n"]);
   }
 
-  *#lines(): Generator<{ text: string; span: Span; isWhole: boolean }> {
+  *#lines(): Generator<{ span: Span; isWhole: boolean }> {
     let [start, position] = [0, 0];
-    const line = (end: number, isWhole: boolean): { text: string; span: Span; isWhole: boolean } => {
-      const bytes = Buffer.allocUnsafe(end - start);
-      readSync(this.#descriptor, bytes, 0, bytes.length, start);
-      const span: Span = [start, start = end];
-      return { text: bytes.toString(), span, isWhole };
-    };
     for (const chunk of this.#chunks([0, this.#stats.size])) {
-      for (let at = -1; (at = chunk.indexOf("\n", at + 1)) >= 0;) yield line(position + at + 1, true);
+      for (let at = -1; (at = chunk.indexOf("\n", at + 1)) >= 0;) {
+        yield { span: [start, start = position + at + 1], isWhole: true };
+      }
       position += chunk.length;
     }
-    if (start < position) yield line(position, false);
+    if (start < position) yield { span: [start, position], isWhole: false };
+  }
+
+  #text([start, end]: Span): string {
+    const bytes = Buffer.allocUnsafe(end - start);
+    return bytes.toString("utf8", 0, readSync(this.#descriptor, bytes, 0, bytes.length, start));
   }
 
   /** Each chunk is overwritten by the next. */

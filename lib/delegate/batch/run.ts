@@ -10,6 +10,7 @@ import type { RunEvent } from "../events.ts";
 import { type AgentProfile, resolveProfile } from "../profile.ts";
 import type { PatchEnvelope, Worktrees } from "../worktree/worktrees.ts";
 import { savePatch } from "../worktree/folders.ts";
+import { collectOnGrowth } from "./garbage.ts";
 import { type Result, RESULTS_VERSION } from "./result.ts";
 import type { ResultsFile } from "./results_file.ts";
 import type { BatchTask } from "./task.ts";
@@ -37,6 +38,7 @@ export interface BatchOptions<Task> {
 
 /** Runs the tasks and appends their results. Rejects, once every agent has ended, if a result cannot be saved. */
 export async function runBatch<Task extends BatchTask>(tasks: Task[], options: BatchOptions<Task>): Promise<void> {
+  using _collector = collectOnGrowth();
   const stop = new AbortController();
   const signal = AbortSignal.any([options.signal, stop.signal]);
   setMaxListeners(options.jobs + 1, signal);

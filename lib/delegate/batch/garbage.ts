@@ -1,0 +1,33 @@
+// Bun sizes its heap by the machine's memory, and lets over 100 MB of a flooding agent's text lie dead in it.
+// Deno has no call to collect with.
+import process from "node:process";
+import { MIB } from "../../base/text.ts";
+
+const CHECK_EVERY_MS = 20;
+const MAX_GARBAGE_BYTES = 8 * MIB;
+
+const { Bun } = globalThis as { Bun?: { gc(atOnce: boolean): void } };
+
+/** Collects whenever the process has grown, until it is disposed of. */
+export function collectOnGrowth(): Disposable {
+  let floor = Infinity;
+  const timer = Bun && setInterval(() => {
+    const size = process.memoryUsage.rss();
+    floor = Math.min(floor, size);
+    if (size - floor < 2 * MAX_GARBAGE_BYTES) return;
+    Bun.gc(true);
+    floor = process.memoryUsage.rss();
+  }, CHECK_EVERY_MS);
+  return { [Symbol.dispose]: () => clearInterval(timer) };
+}
+
+/** For a loop that gives no timer a turn: call the result with the size of each thing that is no longer needed. */
+export function garbageCounter(): (bytes: number) => void {
+  let total = 0;
+  return (bytes) => {
+    total += bytes;
+    if (total < MAX_GARBAGE_BYTES) return;
+    total = 0;
+    Bun?.gc(true);
+  };
+}
