@@ -1,7 +1,9 @@
 import type { AnyMessage, Stream } from "@agentclientprotocol/sdk";
+import process from "node:process";
 import { Failure, messageOf, quote } from "../base/errors.ts";
 import { isRecord } from "../base/records.ts";
 import { settlesWithin } from "../base/waiting.ts";
+import { withLoopbackUnproxied } from "../sandbox/environment.ts";
 import type { Link, Message, Receiver } from "./link.ts";
 
 const CLOSE_GRACE_MS = 1000;
@@ -14,6 +16,7 @@ export interface Remote {
 /** ACP over the SDK's WebSocket or HTTP/SSE transport, by the URL's scheme. */
 export async function openRemoteLink({ url, headers }: Remote): Promise<Link> {
   const { protocol, host } = new URL(url);
+  keepLoopbackFromProxies();
   const { readable, writable } = await (protocol.startsWith("ws") ? webSocketStream : httpStream)({ url, headers });
   const [reader, writer] = [readable.getReader(), writable.getWriter()];
   const sendFailure = Promise.withResolvers<never>();
@@ -42,12 +45,18 @@ export async function openRemoteLink({ url, headers }: Remote): Promise<Link> {
   };
 }
 
+/** Only there is TLS optional, so a proxy would read the headers. Neither runtime has an option for one connection. */
+function keepLoopbackFromProxies(): void {
+  const { NO_PROXY } = withLoopbackUnproxied(process.env as Record<string, string>);
+  if (NO_PROXY) process.env.NO_PROXY = process.env.no_proxy = NO_PROXY;
+}
+
 async function httpStream({ url, headers }: Remote): Promise<Stream> {
   const { createHttpStream } = await import("@agentclientprotocol/sdk/experimental/http-client");
   // A redirect would carry the headers to a host, or over a scheme, that the user did not name.
-  const fetchDirectly = (input: RequestInfo | URL, init?: RequestInit): Promise<Response> =>
-    fetch(input, { ...init, redirect: "error" });
-  return createHttpStream(url, { headers, fetch: fetchDirectly });
+  // Without `timeout`, Bun drops a stream after five quiet minutes, whatever the task's deadlines.
+  const settings = { redirect: "error", timeout: false } as const;
+  return createHttpStream(url, { headers, fetch: (input, init) => fetch(input, { ...init, ...settings }) });
 }
 
 async function webSocketStream({ url, headers }: Remote): Promise<Stream> {

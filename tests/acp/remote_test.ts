@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import process from "node:process";
+import { setTimeout as sleep } from "node:timers/promises";
 import { agent } from "@agentclientprotocol/sdk";
 import { createNodeHttpHandler, createNodeWebSocketUpgradeHandler } from "@agentclientprotocol/sdk/experimental/node";
 import { AcpServer } from "@agentclientprotocol/sdk/experimental/server";
@@ -102,6 +103,20 @@ for (const scheme of ["http", "ws"]) {
     },
   );
 
+  cliTest(
+    `over ${scheme}, an agent on loopback is reached directly, so that no proxy sees its token`,
+    async (world) => {
+      const proxy = createServer((_, response) => response.writeHead(502).end());
+      await once(proxy.listen(0, "127.0.0.1"), "listening");
+      world.defer(() => proxy.close());
+      await serve(world, scheme, ({ say }) => say("Direct"));
+      const { json } = await world.run([...SPAWN, "Go"], {
+        env: { HTTP_PROXY: `http://127.0.0.1:${proxy.address().port}` },
+      });
+      assert.deepEqual([json.error, json.output], ["", "Direct"]);
+    },
+  );
+
   cliTest(`over ${scheme}, a refused token, a deadline and a missing TLS are clear failures`, async (world) => {
     await serve(world, scheme, () => {}, "wrong");
     assert.equal((await world.run([...SPAWN, "Go"])).json.error_code, "start_failed");
@@ -112,3 +127,10 @@ for (const scheme of ["http", "ws"]) {
     assert.deepEqual([code, /TLS is required/.test(json.error)], [2, true]);
   });
 }
+
+cliTest("a quiet remote agent outlasts the runtime's own limit on silence", async (world) => {
+  // Bun looks for quiet sockets every four seconds.
+  await serve(world, "http", ({ say }) => sleep(8500).then(() => say("At last")));
+  const { json } = await world.run([...SPAWN, "Go"], { env: { BUN_CONFIG_HTTP_IDLE_TIMEOUT: "1" } });
+  assert.deepEqual([json.error, json.output], ["", "At last"]);
+}, { runtimes: ["binary"] });
