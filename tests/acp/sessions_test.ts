@@ -27,6 +27,7 @@ cliTest("a named session is resumed, listed, shown and closed", async (world) =>
   assert.deepEqual([shown.version, shown.turns.map(({ task }) => task)], [1, ["First", "Second"]]);
   assert.equal((await sessions(world, "close", "review")).code, 0);
   assert.deepEqual((await sessions(world, "list", "--json")).json, { sessions: [] });
+  assert.equal(world.exists(join(recordFile(world), "..")), false);
   assert.equal((await sessions(world, "show", "review")).code, 1);
 });
 

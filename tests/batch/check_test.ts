@@ -45,6 +45,8 @@ cliTest("bad flags are refused, and the task file is never overwritten", async (
     assert.equal(code, 2, stderr);
     assert.match(stderr, message);
   }
+  const redirected = await world.run(args, { command: ["sh", "-c", '"$@" > results.jsonl', "sh", ...world.command] });
+  assert.match(redirected.stderr, /a file of their own/);
   assert.equal(world.read("tasks.jsonl"), before);
 }, BINARY_ONLY);
 

@@ -108,3 +108,8 @@ Deno.test("a results file that is cut at any byte keeps its whole results, and t
     rmSync(folder, { recursive: true });
   }
 });
+
+Deno.test("a .jsonl file with a stray first line is not taken for YAML", async () => {
+  await assert.rejects(tasksIn('// Tasks\n{"id": "a", "task": "t"}', "tasks.jsonl"), /one JSON object on each line/);
+  assert.equal((await tasksIn('[{"id": "a", "task": "t"}]', "tasks.jsonl")).length, 1);
+});

@@ -43,7 +43,7 @@ export async function cancel(config: Config, name: string, { json }: Flags): Pro
   if (json) return printJson({ name: session.name, cancelled });
   print(
     cancelled
-      ? `Cancelled the turn of session ${quote(session.name)}\n`
+      ? `Cancelled whatever session ${quote(session.name)} was running\n`
       : `Session ${quote(session.name)} is not running\n`,
   );
 }

@@ -1,3 +1,4 @@
+import { existsSync, fstatSync, statSync } from "node:fs";
 import { UsageError } from "../../base/errors.ts";
 import { realPath, resolveUserPath } from "../../base/paths.ts";
 import type { Config } from "../../config/schema.ts";
@@ -25,6 +26,9 @@ export async function batch(file: string, flags: BatchFlags, config: Config): Pr
   const written = [flags.out, flags.events].flatMap((path) => path ? [real(path)] : []);
   const files = [real(file), ...written];
   if (new Set(files).size < files.length) throw new UsageError("The task file, --out and --events must be different");
+  if (flags.out && isPrintedTo(real(flags.out))) {
+    throw new UsageError("--out names the file that stdout or stderr goes to: give the results a file of their own");
+  }
   const all = await checkTasks(await readTaskFile(file), flags, config, files);
   const tasks = flags.shard ? tasksInShard(all, flags.shard) : all;
   if (flags.dryRun) {
@@ -38,6 +42,13 @@ export async function batch(file: string, flags: BatchFlags, config: Config): Pr
   printSummary(tasks, rows, flags);
   if (tasks.every((task) => rows.get(task)?.status === "done")) return EXIT.done;
   return signal.aborted ? exitCodeOfError(signal.reason) : EXIT.failed;
+}
+
+/** As with `--out /dev/stdout > file`, where the totals would be printed over the first result. */
+function isPrintedTo(path: string): boolean {
+  if (!existsSync(path)) return false;
+  const file = statSync(path);
+  return [fstatSync(1), fstatSync(2)].some(({ dev, ino }) => dev === file.dev && ino === file.ino);
 }
 
 interface Setting {

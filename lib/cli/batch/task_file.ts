@@ -25,14 +25,21 @@ export async function entriesIn(text: string, path: string): Promise<Entry[]> {
   const lines = text.split(/\r\n|[\r\n]/).map((line) => line.trim());
   const garbled = lines.findIndex((line) => /[\0\ufffd]/.test(line));
   if (garbled >= 0) throw invalid(`line ${garbled + 1} has a garbled character; save the file as UTF-8`);
-  const isLines = !/\.ya?ml$/i.test(path) && lines.find(hasContent)?.startsWith("{");
-  const entries = isLines ? jsonLines(lines) : await yamlList(text, misreadings(lines), invalid);
+  const entries = isJsonLines(path, lines.find(hasContent))
+    ? jsonLines(lines)
+    : await yamlList(text, misreadings(lines), invalid);
   if (entries.length === 0) throw invalid("it holds no task");
   if (entries.length > MAX_TASKS) throw invalid(`it holds more than ${MAX_TASKS} tasks; split it`);
   return entries;
 }
 
 const hasContent = (line: string): boolean => line !== "" && !line.startsWith("#");
+
+/** A JSON array is read as YAML, whatever the file is called. */
+function isJsonLines(path: string, firstLine = ""): boolean {
+  if (/\.(jsonl|ndjson)$/i.test(path)) return !firstLine.startsWith("[");
+  return !/\.ya?ml$/i.test(path) && firstLine.startsWith("{");
+}
 
 function jsonLines(lines: string[]): Entry[] {
   return lines.flatMap((line, index) =>
