@@ -1,5 +1,5 @@
 import type { Message } from "./link.ts";
-import { itemsOf } from "./updates.ts";
+import { itemsOf, wordOf } from "./updates.ts";
 
 /**
  * Methods that need nobody, each with the variables of which one must be set. Trying one without its key is not
@@ -18,9 +18,9 @@ const CURSOR_METHOD = "cursor_login";
 /** The first offered method that is known to work with no person at hand. */
 export function unattendedMethod(authMethods: unknown, isSet: (variable: string) => boolean): string | undefined {
   const isUnattended = ({ id, type, vars }: Message): boolean => {
-    if (type === "env_var") return itemsOf(vars).every(({ name, optional }) => optional || isSet(String(name)));
+    if (type === "env_var") return itemsOf(vars).every(({ name, optional }) => optional || isSet(wordOf(name)));
     if (type === "terminal") return false;
-    return id === CURSOR_METHOD || Boolean(KEY_METHODS.get(String(id))?.some(isSet));
+    return id === CURSOR_METHOD || Boolean(KEY_METHODS.get(wordOf(id))?.some(isSet));
   };
   const id = itemsOf(authMethods).find(isUnattended)?.id;
   return typeof id === "string" ? id : undefined;

@@ -3,7 +3,7 @@ import { suggest } from "../base/spelling.ts";
 import type { Connection } from "./connection.ts";
 import type { Dialect, Options } from "./dialects.ts";
 import type { Message } from "./link.ts";
-import { fieldsOf, itemsOf } from "./updates.ts";
+import { fieldsOf, itemsOf, wordOf } from "./updates.ts";
 
 export interface WantedOptions {
   /** From the profile and the flags. */
@@ -104,10 +104,10 @@ function configOption({ id, category, type, options }: Message): Setting {
   const listed = itemsOf(options).flatMap((choice) => choice.options ? itemsOf(choice.options) : [choice]);
   const isBoolean = type === "boolean";
   return {
-    id: String(id),
+    id: wordOf(id),
     category,
     isBoolean,
-    values: isBoolean ? ["true", "false"] : listed.length ? listed.map(({ value }) => String(value)) : undefined,
+    values: isBoolean ? ["true", "false"] : listed.length ? listed.map(({ value }) => wordOf(value)) : undefined,
     request: (
       value,
     ) => ["session/set_config_option", { configId: id, value, ...typeof value === "boolean" && { type: "boolean" } }],
@@ -117,7 +117,7 @@ function configOption({ id, category, type, options }: Message): Setting {
 function olderSetting(id: string, choices: unknown, idField: string): Setting {
   return {
     id,
-    values: itemsOf(choices).map((choice) => String(choice[idField])),
+    values: itemsOf(choices).map((choice) => wordOf(choice[idField])),
     request: (value) => [`session/set_${id}`, { [`${id}Id`]: value }],
   };
 }

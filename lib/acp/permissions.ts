@@ -3,7 +3,7 @@ import { messageOf } from "../base/errors.ts";
 import { resolveUserPath } from "../base/paths.ts";
 import type { PermissionMode } from "../config/choices.ts";
 import { type Access, checkAccess, type Policy } from "../sandbox/policy.ts";
-import { itemsOf, type ToolCall } from "./updates.ts";
+import { itemsOf, type ToolCall, wordOf } from "./updates.ts";
 
 /** Asks a person whether a call may go ahead. The question is withdrawn when `signal` aborts. */
 export type AskPermission = (call: ToolCall, signal: AbortSignal) => Promise<boolean>;
@@ -76,6 +76,6 @@ function absolute(path: string, cwd: string): string {
 /** Ids and their order vary by agent, so the kind decides. The id stands in only where there is no kind. */
 function optionOfKind(options: unknown, kind: string): string | undefined {
   const offered = itemsOf(options).map((option) => ({ id: option.optionId ?? option.id, kind: option.kind }));
-  const id = offered.find((option) => String(option.kind ?? option.id).toLowerCase().replaceAll("-", "_") === kind)?.id;
+  const id = offered.find((option) => wordOf(option.kind ?? option.id).toLowerCase().replaceAll("-", "_") === kind)?.id;
   return typeof id === "string" ? id : undefined;
 }

@@ -20,6 +20,8 @@ export interface ToolCall {
 
 const textOr = (value: unknown, fallback = ""): string => typeof value === "string" && value ? value : fallback;
 const numberOf = (value: unknown): number | undefined => typeof value === "number" ? value : undefined;
+/** `String` throws for an object that has a key named `toString`. */
+export const wordOf = (value: unknown): string => typeof value === "object" ? "" : String(value ?? "");
 export const fieldsOf = (value: unknown): Fields => isRecord(value) ? value : {};
 export const itemsOf = (value: unknown): Fields[] => Array.isArray(value) ? value.filter(isRecord) : [];
 
@@ -50,7 +52,10 @@ export class UpdateReader {
       case "usage_update":
         return this.#emit({ type: "usage", usage: contextUsage(update) });
       case "notice":
-        return this.#emit({ type: "notice", message: [update.title, update.description].filter(Boolean).join(": ") });
+        return this.#emit({
+          type: "notice",
+          message: [update.title, update.description].map(wordOf).filter(Boolean).join(": "),
+        });
       case "session_info_update":
         this.modelFailed ||= fieldsOf(fieldsOf(fieldsOf(update._meta).codex).threadStatus).type === "systemError";
     }
@@ -71,7 +76,7 @@ export class UpdateReader {
       title: textOr(fields.title, known?.title),
       kind: textOr(fields.kind, known?.kind ?? "other").replaceAll("-", "_"),
       status: textOr(fields.status, known?.status ?? "pending").replaceAll("-", "_"),
-      command: [fieldsOf(fields.rawInput).command ?? known?.command ?? ""].flat().join(" "),
+      command: [fieldsOf(fields.rawInput).command ?? known?.command].flat().map(wordOf).join(" "),
       paths: paths.length ? paths : known?.paths ?? [],
     };
     if (id) this.#calls.set(id, call);

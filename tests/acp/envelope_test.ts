@@ -193,3 +193,17 @@ cliTest("--events writes the run as JSON Lines", async (world) => {
   const refused = await spawnScript(world, [], { flags: ["--events", "missing/events.jsonl"] });
   assert.deepEqual([refused.code, refused.methods], [2, []]);
 });
+
+cliTest("an object where a word belongs is passed over", async (world) => {
+  const odd = { toString: 1 };
+  const { json } = await spawnScript(world, {
+    "session/new": [[{ reply: { sessionId: "s1", configOptions: [{ id: odd, options: [{ value: odd }] }] } }]],
+    "session/prompt": [[
+      { update: { sessionUpdate: "notice", title: odd } },
+      { update: { sessionUpdate: "tool_call", toolCallId: "t", rawInput: { command: [odd] } } },
+      { call: "session/request_permission", params: { toolCall: { toolCallId: "t" }, options: [{ kind: odd }] } },
+      { say: "Whole" },
+    ]],
+  });
+  assert.deepEqual([json.error, json.output], ["", "Whole"]);
+});
