@@ -123,7 +123,9 @@ export class ResultsFile {
     const kept: Span[] = [];
     let number = 0;
     const stays = (span: Span, isWhole: boolean): boolean => {
-      const result = resultIn(this.#text(span), isWhole, `Cannot resume from ${quote(this.#path)}: line ${++number}`);
+      const text = this.#text(span);
+      this.#discard(text.length);
+      const result = resultIn(text, isWhole, `Cannot resume from ${quote(this.#path)}: line ${++number}`);
       return Boolean(result && sift(result));
     };
     for (const { span, isWhole } of this.#lines()) {
