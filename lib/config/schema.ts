@@ -2,7 +2,7 @@ import * as z from "zod";
 import { resolveUserPath } from "../base/paths.ts";
 import { agentSchema, sandboxChoice } from "./agent_schema.ts";
 import { brokerFields } from "./broker_schema.ts";
-import { count, duration, filledText, flag, section, textList } from "./fields.ts";
+import { count, duration, filledText, flag, section, text, textList } from "./fields.ts";
 import { loopFields } from "./loop_schema.ts";
 import { formatKey, type KeyPath } from "./validate.ts";
 
@@ -12,9 +12,10 @@ const skills = section({
   enabled: flag.default(true),
   dir_name: filledText.default("skills"),
   load: textList.default([]),
-}, {
-  ignored: ["mode", "auto", "dirs", "max_load", "preview_bytes", "catalog_limit", "select_timeout", "selector_model"],
-});
+  mode: text.optional(),
+}, { ignored: ["auto", "dirs", "max_load", "preview_bytes", "catalog_limit", "select_timeout", "selector_model"] })
+  // The Go program's older switch. Ignoring it would load skills, and grant their auth profiles.
+  .transform(({ mode = "", ...rest }) => ({ ...rest, enabled: rest.enabled && !/^(off|false)$/i.test(mode.trim()) }));
 
 export const configSchema = section({
   version: count.pipe(z.literal(1, "this release reads version 1; upgrade mistermorph")).default(1),

@@ -58,6 +58,11 @@ cliTest("a config and flags for the Go program serve every command", async (worl
   assert.equal((await world.run(["acp", "spawn", "--agent", "scripted", "--json", "Go"])).json.status, "done");
   assert.equal((await world.run(["skills", "list", "--json"])).json.skills[0].id, "pdf");
   assert.equal((await world.run(["mcp"])).code, 0);
+
+  assert.match(model.conversations[0].messages[0].text, /Use it for pdf work/);
+  world.config(goConfig(model.url).replace("mode: smart", "mode: off"));
+  await world.run(["run", "Greet"]);
+  assert.doesNotMatch(model.conversations[1].messages[0].text, /Use it for pdf work/);
 }, BINARY_ONLY);
 
 cliTest("a key or flag is refused where ignoring it would mislead", async (world) => {

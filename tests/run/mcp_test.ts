@@ -5,6 +5,7 @@ import { execFileSync } from "node:child_process";
 import { dirname, join } from "node:path";
 import { apiConfig, KEY, startApi } from "../broker/api.ts";
 import { cliTest, scriptedAgent, until } from "../support/cli.ts";
+import { processesWith } from "../support/wire.ts";
 import { BINARY_ONLY, installSkill, withAgents } from "./support.ts";
 
 async function connect(world, { flags = [], cwd = world.project } = {}) {
@@ -56,7 +57,8 @@ cliTest("mcp serves the skills, url_fetch and acp_spawn to the official client",
 
 cliTest("mcp reports an agent's progress, and cancelling the call or leaving ends the agent", async (world) => {
   const update = { sessionUpdate: "tool_call", toolCallId: "1", title: "Reading the code", status: "in_progress" };
-  world.config(withAgents(scriptedAgent("steps", [{ update }, { sleep: 600_000 }])));
+  const mark = crypto.randomUUID();
+  world.config(withAgents(scriptedAgent("steps", [{ update }, { sleep: 600_000 }, { say: mark }])));
   const { client, call } = await connect(world, { flags: ["--events", "events.jsonl"] });
   const cancelled = () => world.read("events.jsonl").split('"error_code":"cancelled"').length - 1;
   const start = async () => {
@@ -64,13 +66,14 @@ cliTest("mcp reports an agent's progress, and cancelling the call or leaving end
     const options = { signal: controller.signal, onprogress: ({ message }) => messages.push(message) };
     call("acp_spawn", { agent: "scripted", task: "Work" }, options).catch(() => {});
     await until(() => messages.includes("scripted: Reading the code"));
+    assert.ok(processesWith(mark).length > 0);
     return controller;
   };
   (await start()).abort();
-  await until(() => cancelled() === 1);
+  await until(() => cancelled() === 1 && processesWith(mark).length === 0);
   await start();
   await client.close();
-  await until(() => cancelled() === 2);
+  await until(() => cancelled() === 2 && processesWith(mark).length === 0);
 });
 
 cliTest("mcp starts in the home folder with no config, and saves no download there", async (world) => {
