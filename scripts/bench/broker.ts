@@ -1,4 +1,6 @@
-// `fetch`, and a delegate's `url_fetch` over MCP, against an API on loopback that echoes the key at the end of each body.
+// `fetch` and the MCP tools, against an API on loopback that echoes the key at the end of each body.
+import { Client } from "@modelcontextprotocol/client";
+import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { once } from "node:events";
@@ -10,6 +12,7 @@ import { KIB, MIB } from "../../lib/base/text.ts";
 import { BUN, REPO } from "../../tests/support/tools.ts";
 import type { Stage, Workload } from "./harness/workload.ts";
 
+const AGENT = join(REPO, "tests/support/script_agent.mjs");
 const KEY = "sk-bench-7Hq2Lx9Zt4Vb8Nc1Rw6Yd3Mf5";
 const RECORD = '{"id":4211,"status":"sent","note":"Paid in full\\nsee \\"terms\\"","url":"https://a.test/?q=a%20b"},\n';
 const MARKUP = '<div class="row"><p>Some <b>ordinary</b> text &amp; a <a href="/docs/start">link</a>.</p></div>\n';
@@ -64,8 +67,7 @@ function fetchingOverMcp(name: string, calls: number, bytes: number): Workload {
         initialize: [[{ reply: { protocolVersion: 1, agentCapabilities: { mcpCapabilities: { http: true } } } }]],
         "session/prompt": [Array(calls).fill({ urlFetch: { url, auth_profile: "api" } })],
       };
-      const agent = join(REPO, "tests/support/script_agent.mjs");
-      const args = [agent, "wire", stage.write("script.json", JSON.stringify(script))];
+      const args = [AGENT, "wire", stage.write("script.json", JSON.stringify(script))];
       stage.config({ ...config, acp: { agents: [{ name: "scripted", command: BUN, args }] } });
       return {
         ours: {
@@ -82,6 +84,43 @@ function fetchingOverMcp(name: string, calls: number, bytes: number): Workload {
   };
 }
 
+/** The official client starts `mcp`, calls one tool `calls` times, and leaves. */
+function servingHost(name: string, tool: "url_fetch" | "read_skill" | "acp_spawn", calls: number, bytes = 0): Workload {
+  return {
+    name,
+    async setUp(stage) {
+      const { url, config } = await serveApi(stage, bytes);
+      const skill = `---\ndescription: Bills\nauth_profiles: [api]\n---\n${RECORD.repeat(bytes / RECORD.length)}End`;
+      if (tool === "read_skill") stage.write(join(stage.home, ".morph/skills/bills/SKILL.md"), skill);
+      const agents = [{ name: "scripted", command: BUN, args: [AGENT, "hello"] }];
+      stage.config({ ...config, acp: { agents } });
+      const { input, expected } = {
+        url_fetch: { input: { url, auth_profile: "api" }, expected: '[redacted]"}' },
+        read_skill: { input: { name: "bills" }, expected: "\nEnd" },
+        acp_spawn: { input: { agent: "scripted", task: "Greet" }, expected: '"status":"done"' },
+      }[tool];
+      let results: unknown[] = [];
+      return {
+        ours: {
+          args: ["mcp", "--auth-profile", "api"],
+          env: { API_KEY: KEY, MISTER_MORPH_TOOLS_ACP_SPAWN_ENABLED: "true" },
+          async talk(toServer, fromServer) {
+            const client = new Client({ name: "bench", version: "1" });
+            // The client's own transport would start the process itself, and both ends frame messages alike.
+            await client.connect(new StdioServerTransport(fromServer, toServer));
+            for (results = []; results.length < calls;) {
+              const { content: [part] } = await client.callTool({ name: tool, arguments: input });
+              results.push(part?.type === "text" && part.text.includes(expected) || part);
+            }
+            toServer.end();
+          },
+          check: () => assert.deepEqual(results, Array(calls).fill(true)),
+        },
+      };
+    },
+  };
+}
+
 export default [
   fetching("Fetch 2 KiB of JSON", 2 * KIB),
   fetching("Fetch 5 MiB of JSON", 5 * MIB),
@@ -91,4 +130,8 @@ export default [
   fetchingOverMcp("A delegate fetches 2 KiB over MCP", 1, 2 * KIB),
   fetchingOverMcp("A delegate fetches 2 KiB over MCP, 500 times", 500, 2 * KIB),
   fetchingOverMcp("A delegate fetches 5 MiB over MCP", 1, 5 * MIB),
+  servingHost("An MCP host fetches 2 KiB", "url_fetch", 1, 2 * KIB),
+  servingHost("An MCP host fetches 5 MiB", "url_fetch", 1, 5 * MIB),
+  servingHost("An MCP host reads a skill of 20 KiB, 500 times", "read_skill", 500, 20 * KIB),
+  servingHost("An MCP host delegates 10 tasks", "acp_spawn", 10),
 ];

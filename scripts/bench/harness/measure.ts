@@ -67,12 +67,12 @@ async function runOnce(program: string[], command: Command, stage: Stage): Promi
   const child = spawn(GNU_TIME, ["--format=%M", `--output=${pathOf("kib")}`, ...program, ...command.args], {
     cwd: stage.project,
     env: { ...environmentOf(stage), ...command.env },
-    stdio: ["ignore", ...outputs],
+    stdio: command.talk ? ["pipe", "pipe", outputs[1]] : ["ignore", ...outputs],
     // In a group of its own, since GNU time passes no signal on.
     detached: true,
   });
   const limit = setTimeout(() => process.kill(-child.pid!, "SIGKILL"), RUN_LIMIT_MS);
-  const [code] = await once(child, "exit");
+  const [[code]] = await Promise.all([once(child, "exit"), command.talk?.(child.stdin!, child.stdout!)]);
   const wallMs = performance.now() - started;
   clearTimeout(limit);
   for (const output of outputs) closeSync(output);

@@ -1,6 +1,7 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
+import type { Readable, Writable } from "node:stream";
 
 /** One row of the table. */
 export interface Workload {
@@ -32,6 +33,8 @@ export interface Command {
   env?: Record<string, string>;
   /** Undoes the last run, such as an install. It is not timed. */
   reset?(): void | Promise<void>;
+  /** For a server on stdio: plays its client, and ends `input`. `check` then gets no stdout. */
+  talk?(input: Writable, output: Readable): Promise<void>;
   /** Throws unless the run did the whole job. */
   check(stdout: string): void | Promise<void>;
 }
