@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import type { AskPermission } from "../acp/permissions.ts";
 import { Failure, quote, UsageError } from "../base/errors.ts";
 import { MIB } from "../base/text.ts";
@@ -86,6 +87,8 @@ export class Conversation {
     if (isLast || !this.#isOpen || !this.#agent?.connection.usable) {
       await attempt(async () => (await this.close()).forEach((undone) => turn.emit({ type: "denied", ...undone })));
     }
+    // Finishing brings the whole text into memory. Tasks that end together do so one by one, each saved before the next.
+    await setImmediate();
     this.#turn = undefined;
     return turn.finish(this.#agent?.sandboxName ?? "", failure);
   }

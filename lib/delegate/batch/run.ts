@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import pMap from "p-map";
+import { collectOnGrowth } from "../../acp/garbage.ts";
 import type { AskPermission } from "../../acp/permissions.ts";
 import { Failure, quote, UsageError } from "../../base/errors.ts";
 import type { Config } from "../../config/schema.ts";
@@ -10,7 +11,6 @@ import type { RunEvent } from "../events.ts";
 import { type AgentProfile, resolveProfile } from "../profile.ts";
 import type { PatchEnvelope, Worktrees } from "../worktree/worktrees.ts";
 import { savePatch } from "../worktree/folders.ts";
-import { collectOnGrowth } from "./garbage.ts";
 import { type Result, RESULTS_VERSION } from "./result.ts";
 import type { ResultsFile } from "./results_file.ts";
 import type { BatchTask } from "./task.ts";

@@ -1,7 +1,7 @@
 // Bun sizes its heap by the machine's memory, and lets over 100 MB of a flooding agent's text lie dead in it.
 // Deno has no call to collect with.
 import process from "node:process";
-import { MIB } from "../../base/text.ts";
+import { MIB } from "../base/text.ts";
 
 const CHECK_EVERY_MS = 20;
 const AIMED_BYTES = 128 * MIB;
@@ -21,6 +21,11 @@ export function collectOnGrowth(): Disposable {
     floor = process.memoryUsage.rss();
   }, CHECK_EVERY_MS);
   return { [Symbol.dispose]: () => clearInterval(timer) };
+}
+
+/** Collects before something large is made, so that it takes the place of what is dead. */
+export function makeRoomFor(bytes: number): void {
+  if (bytes >= MAX_GARBAGE_BYTES) Bun?.gc(true);
 }
 
 /** For a loop that gives no timer a turn: call the result with the size of each thing that is no longer needed. */
