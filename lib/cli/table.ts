@@ -29,7 +29,7 @@ export function oneLine(text: string): string {
 }
 
 /** `text`, ending in `…` if it is wider than `width` terminal cells. */
-export function cutToWidth(text: string, width: number): string {
+function cutToWidth(text: string, width: number): string {
   if (stringWidth(text) <= width) return text;
   let kept = "";
   let room = width - 1;

@@ -9,7 +9,7 @@ import { type Config, configSchema, isSecretKey } from "./schema.ts";
 import { formatKey, validate, valueAt } from "./validate.ts";
 import { expandTree, failOnUse, removeValue } from "./variables.ts";
 
-export const DEFAULT_CONFIG_FILE = "~/.morph/config.yaml";
+const DEFAULT_CONFIG_FILE = "~/.morph/config.yaml";
 const MAX_CONFIG_BYTES = 4 * MIB;
 
 /** Where the config is read from. The working directory is never searched: a checkout cannot grant itself power. */

@@ -20,7 +20,7 @@ export interface Trace {
 }
 
 /** The kernel's own folders. Deno refuses to look at them, and each backend provides them itself. */
-export function isKernelPath(path: string): boolean {
+function isKernelPath(path: string): boolean {
   return /^\/(proc|sys|dev)(\/|$)/.test(path) && !path.startsWith("/dev/shm/");
 }
 

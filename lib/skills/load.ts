@@ -51,14 +51,6 @@ export function namedFolder(written: string, flag: string): string {
   return folder;
 }
 
-/** Discovery and selection for one task. For many, call `discoverSkills` once and `selectSkills` for each. */
-export async function loadSkills(
-  config: Config,
-  { extraDirs, ...request }: SkillRequest & { extraDirs?: string[] } = {},
-): Promise<LoadedSkills> {
-  return selectSkills(await discoverSkills(config, extraDirs), request);
-}
-
 /** Scans the skills folder and `extraDirs`. With `skills.enabled: false` it finds nothing, unless `enabled` is given. */
 export async function discoverSkills(
   config: Config,

@@ -1,6 +1,7 @@
 import process from "node:process";
 import type { Usage } from "../../acp/events.ts";
 import { formatDuration } from "../../base/duration.ts";
+import { quote } from "../../base/errors.ts";
 import type { ObserveProfile } from "../../config/choices.ts";
 import type { Envelope } from "../../delegate/envelope.ts";
 import type { RunEvent } from "../../delegate/events.ts";
@@ -40,10 +41,10 @@ export class TaskView {
         return this.screen.begin(this.#agent);
       case "text":
         return this.#streams ? this.screen.stream(printable(event.text)) : undefined;
-      case "denied":
-        return this.screen.line(
-          `${paint("yellow", "refused:")} ${brief(`${event.action} ${event.target}`)} (${brief(event.reason)})`,
-        );
+      case "denied": {
+        const why = brief(event.reason.split(`${quote(event.target)}: `).at(-1)!);
+        return this.screen.line(`${paint("yellow", "refused:")} ${brief(`${event.action} ${event.target}`)} (${why})`);
+      }
       case "notice":
         return this.screen.line(`${paint("yellow", "note:")} ${printable(event.message)}`);
       case "end":

@@ -41,7 +41,7 @@ function permissionSet({ read, write, net, run }: Required<Needs>): PermissionSe
     // Deno lets a process list its variables, or send a signal, only with the whole permission.
     env: true,
     run: run || [],
-    sys: ["gid", "homedir", "hostname", "uid"],
+    sys: [...net.length ? ["ca"] : [], "gid", "homedir", "hostname", "uid"],
   };
   return Object.fromEntries(Object.entries(set).filter(([, scope]) => scope === true || scope.length));
 }

@@ -47,7 +47,7 @@ export type SystemCall = keyof typeof NUMBERS;
 
 export const AT_FDCWD = -100;
 export const O_CLOEXEC = 0o2000000;
-export const EINTR = 4;
+const EINTR = 4;
 
 export const libc = openLibc("syscall", "posix_spawn");
 

@@ -79,7 +79,7 @@ export function admission(skill: string, maxBytes: number): (path: string, size:
   };
 }
 
-export function sizeOf({ files }: Contents): number {
+function sizeOf({ files }: Contents): number {
   return [...files.values()].reduce((sum, { bytes }) => sum + bytes.length, 0);
 }
 
