@@ -6,12 +6,24 @@ import { addBrokerCommands } from "./broker/commands.ts";
 import { Command, CommanderError, examples } from "./command.ts";
 import { EXIT, exitCodeOfError } from "./exit_codes.ts";
 import { complain, draw, flushOutput, outputFailed, print } from "./output.ts";
-import { addRunCommands } from "./run/commands.ts";
+import { addLogFlags, addRunCommands } from "./run/commands.ts";
 import { addSetupCommands } from "./setup/commands.ts";
 import { addSkillsCommands } from "./skills/commands.ts";
 
-/** Every command's flags and help. An action imports its own code when it runs, and sets `process.exitCode`. */
-function buildProgram(): Command {
+/** Commands by the word that they start with, in the order of the help. */
+const GROUPS: [word: string | undefined, add: (program: Command) => void][] = [
+  ["acp", addAcpCommands],
+  ["run", addRunCommands],
+  ["skills", addSkillsCommands],
+  ["fetch", addBrokerCommands],
+  [undefined, (program) => addSetupCommands(program, buildProgram)],
+];
+
+/**
+ * The flags and help of the commands that `args` may mean: defining them all takes a tenth of a short run. An action
+ * imports its own code when it runs, and sets `process.exitCode`.
+ */
+function buildProgram(args: string[]): Command {
   const program = new Command("mistermorph").exitOverride().configureOutput({ writeOut: print, writeErr: draw });
   program
     .description("Hand a task to any ACP coding agent, confined, and get a result that a script can trust.")
@@ -19,17 +31,15 @@ function buildProgram(): Command {
     .option("--config <file>", "the config file (default: $MISTER_MORPH_CONFIG, else ~/.morph/config.yaml)")
     .configureHelp({ showGlobalOptions: true })
     .addHelpText("after", examples('mistermorph acp spawn --agent claude --json "Summarize README.md"'));
-  addAcpCommands(program);
-  addRunCommands(program);
-  addSkillsCommands(program);
-  addBrokerCommands(program);
-  addSetupCommands(program, buildProgram);
+  if (args.some((arg) => arg.startsWith("--log-"))) addLogFlags(program);
+  const named = GROUPS.filter(([word]) => word && word === args[0]);
+  for (const [, add] of named.length ? named : GROUPS) add(program);
   return program;
 }
 
 /** Runs one command line, and resolves to its exit code once all output is flushed. */
 export async function runProgram(args: string[]): Promise<number> {
-  const code = await buildProgram().parseAsync(args, { from: "user" })
+  const code = await buildProgram(args).parseAsync(args, { from: "user" })
     .then(() => Number(process.exitCode ?? EXIT.done), report);
   await flushOutput();
   if (!outputFailed.aborted) return code;

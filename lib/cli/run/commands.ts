@@ -50,12 +50,14 @@ function runCommand() {
 export type ParentFlags = ReturnType<ReturnType<typeof parentCommand>["opts"]>;
 export type RunFlags = ReturnType<ReturnType<typeof runCommand>["opts"]>;
 
-export function addRunCommands(program: Command): void {
+export function addLogFlags(program: Command): void {
   for (const name of LOG_VALUES.split(" ")) program.addOption(hidden(`--log-${name} <value>`));
   for (const name of LOG_SWITCHES.split(" ")) {
     for (const value of ["", "=true", "=false"]) program.addOption(hidden(`--log-${name}${value}`));
   }
+}
 
+export function addRunCommands(program: Command): void {
   const run = runCommand().copyInheritedSettings(program)
     .addHelpText(
       "after",

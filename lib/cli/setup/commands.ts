@@ -4,7 +4,7 @@ import { Argument, type Command, configFlag, durationFlag, examples, Option, rep
 const SHELLS = ["bash", "zsh", "fish"] as const;
 export type Shell = typeof SHELLS[number];
 
-export function addSetupCommands(program: Command, buildProgram: () => Command): void {
+export function addSetupCommands(program: Command, buildProgram: (args: string[]) => Command): void {
   program.command("init").description("write a short starter config, unless there is one")
     .option("--json", "print JSON")
     .addHelpText("after", examples("mistermorph init", "mistermorph init --config ci/mistermorph.yaml"))
@@ -29,7 +29,10 @@ export function addSetupCommands(program: Command, buildProgram: () => Command):
     .showHelpAfterError("Put -- before the command, as in: mistermorph permissions -- skills list --json")
     .addHelpText("after", examples('mistermorph permissions -- acp spawn --agent claude "Summarize README.md"'))
     .action(async (words, { json }, command) =>
-      (await import("./permissions.ts")).printPermissions(buildProgram(), words, { json, config: configFlag(command) })
+      (await import("./permissions.ts")).printPermissions(buildProgram(words), words, {
+        json,
+        config: configFlag(command),
+      })
     );
 
   program.command("completions").description("print the completion script of a shell")
