@@ -25,9 +25,13 @@ const SHELL = raw`(?:(?:ba|z|da|k|fi|a|c)?sh|pwsh|powershell|iex|invoke-expressi
 /** An interpreter that takes its program from its input, unlike `python -m json.tool` or `node -e`. */
 const READER =
   raw`(?:python[\d.]{0,5}|node|perl|ruby|php|bun|deno run|osascript)(?= ?(?:$|[\n\r;&|)"'\x60]|- |-$|-\s))`;
+/** Makes its input the program, unlike `xargs sh check.sh` or `xargs -I{} sh -c 'echo {}'`. */
+const XARGS_RUNNER = raw`xargs (?:[^\s|;&]{1,20} ){0,6}?(?:/[\w/]{1,20}/)?` +
+  raw`(?:(?:${SHELL}|python[\d.]{0,5}) -\w{0,3}c|(?:node|perl|ruby) -e)` +
+  raw`(?: ["']?(?:\{\}|[%@_]|\$0)["']?)?(?= ?(?:$|[\n\r;&|)#\x60])|["'](?:$|[\s),]))`;
 const INTO_RUNNER =
   raw`\|(?<!\|\|)&?\s{0,20}(?:sudo (?:-u \w{1,32} |-\S{1,20} ){0,3})?(?:\S{0,20}env )?(?:\w{1,40}=\S{0,80} ){0,4}` +
-  raw`["']?(?:/[\w/]{1,20}/)?(?:${SHELL}|\$\{?shell\b|${READER})`;
+  raw`["']?(?:/[\w/]{1,20}/)?(?:${SHELL}|\$\{?shell\b|${READER}|${XARGS_RUNNER})`;
 const RUNS_OUTPUT_OF = raw`(?:\b(?:${SHELL}|eval|source|python[\d.]{0,5}|node|perl|ruby)|(?:^|\s)\.)` +
   raw`(?: -{1,2}\w{1,12}){0,3} ?(?:<{1,3} ?)?["']?(?:\$\(|<\(|\(|(?<=[ "'])\x60) ?`;
 const EVALUATES = raw`(?:(?<![.\w])(?:exec|eval|(?:new )?function(?=\()|os\.(?:system|popen)|cp\.exec)|` +
@@ -80,6 +84,25 @@ const VENDOR_INSTALLER = new RegExp(
     raw`(?:(?:/[a-z]{2,10})?/install(?:\.sh|\.ps1)?|/)?["']?(?: -\w+)* ?\|[^|]*$`,
 );
 
+const PACKAGE_RUNNERS = [
+  "npx",
+  "pnpx",
+  "bunx",
+  "npm exec",
+  "pnpm dlx",
+  "yarn dlx",
+  "uvx",
+  "pipx run",
+  "uv run",
+  "deno run",
+];
+/** The URL is what gets run, and not an argument of it or the value of a flag such as `--registry`. */
+const RUNS_URL = raw`\b(?:${anyOf(PACKAGE_RUNNERS)}) (?:-[\w-]{1,30}(?:=\S{1,80})? ){0,8}?` +
+  raw`(?:--(?:package|from|spec)=)?(?<!(?:registry|index|url|proxy|links| -[if]) )["']?(?:[\w@/.-]{1,80}@)?` +
+  raw`(?:(?:git\+)?(?:https?|ssh|git)://(?:[^\s/]{1,80}@)?([\w.-]{1,200})|(?:github|gitlab):\w)`;
+/** Running a project from one of these is like running a package by its name, which honest skills do. */
+const PROJECT_HOSTS = ["github.com", "gitlab.com", "huggingface.co", "deno.land", "jsr.io", "pkg.pr.new"];
+
 const PASTE_SITES = [
   ...["pastebin.com", "paste.ee", "paste.rs", "hastebin.com", "dpaste.", "ghostbin.", "rentry.co", "rentry.org"],
   ...["glot.io", "termbin.com", "0x0.st", "transfer.sh", "catbox.moe", "gofile.io", "anonfiles.com", "temp.sh"],
@@ -127,6 +150,14 @@ export const COMMAND_RULES: Rule[] = [
     cues: FETCH_CUES,
     pattern: re`${FETCH}${THEN_RUNS_FILE}`,
     judge: (match) => runsOwnFile(match) && /:\/\/|\$|\.\w+\//.test(match[1]!) ? "high" : undefined,
+  },
+  {
+    rule: "download-and-run",
+    severity: "high",
+    message: "Runs a package or script straight from a URL",
+    cues: PACKAGE_RUNNERS.map((runner) => `${runner} `),
+    pattern: re`${RUNS_URL}`,
+    judge: ([, host]) => host === undefined || PROJECT_HOSTS.includes(host) ? "medium" : "high",
   },
   {
     rule: "decode-and-run",
