@@ -5,16 +5,19 @@ import { dirname, join } from "node:path";
 export function writeFileAtomically(path: string, content: string | Uint8Array, mode = 0o644): void {
   const existing = statSync(path, { throwIfNoEntry: false });
   const staged = join(dirname(path), `.${crypto.randomUUID()}.tmp`);
-  const descriptor = openSync(staged, "wx", mode);
+  let descriptor: number | undefined;
   try {
+    descriptor = openSync(staged, "wx", mode);
     if (existing) fchmodSync(descriptor, existing.mode & 0o777);
     writeFileSync(descriptor, content);
     fsyncSync(descriptor);
     renameSync(staged, path);
   } catch (error) {
-    rmSync(staged, { force: true });
+    if (descriptor !== undefined) rmSync(staged, { force: true });
+    // The system names the staged file, which the user never heard of, or no file at all.
+    if (error instanceof Error && "syscall" in error) error.message = `${error.message.split(" '")[0]} '${path}'`;
     throw error;
   } finally {
-    closeSync(descriptor);
+    if (descriptor !== undefined) closeSync(descriptor);
   }
 }

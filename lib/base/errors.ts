@@ -23,7 +23,15 @@ export class Interrupted extends Failure {
 
 export function messageOf(error: unknown): string {
   if (lacksPermission(error)) return `${error.message} (\`mistermorph permissions\` prints all that a command needs)`;
-  return error instanceof Error ? error.message : String(error);
+  if (!(error instanceof Error)) return String(error);
+  if (hasCode(error, "ENOSPC", "EDQUOT")) return `${error.message}; free some space on that disk`;
+  if (hasCode(error, "EROFS")) return `${error.message}; choose a writable place (file_state_dir moves ~/.morph)`;
+  return error.message;
+}
+
+/** The `error_code` of a JSON result. */
+export function errorCodeOf(error: unknown): string {
+  return error instanceof Failure ? error.code : error instanceof UsageError ? "invalid_request" : "failed";
 }
 
 /** Whether Deno refused an operation for want of an `--allow-*` flag, which its message names. */

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { chmodSync, cpSync, mkdirSync, readdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { WORKING } from "../sandbox/support.ts";
 import { cliTest } from "../support/cli.ts";
 import { BUN, REPO } from "../support/tools.ts";
 import { BINARY_ONLY, filesUnder, installed, repository, serve, skills, skillText, writeFiles } from "./fixtures.ts";
@@ -166,3 +167,25 @@ cliTest("a kill or a failure at any write leaves the old skill or the new one, w
     assert.match(outcomes.join(), /^(old,){5,}(new,){2,}new$/);
   }
 }, BINARY_ONLY);
+
+cliTest("a full or read-only disk gives the path and the fix", async (world) => {
+  const big = "word\n".repeat(20_000);
+  writeFiles(world, "big", { "SKILL.md": skillText("big"), "data.txt": big });
+  const { url } = await serve(world, { "/big": big });
+  const guard = { network: { url_fetch: { allowed_url_prefixes: [url], deny_private_ips: false } } };
+  world.write("config.yaml", JSON.stringify({ guard }));
+  const target = join(world.outside, "保存 先");
+  const disks = [
+    [["--size", "32768", "--tmpfs", world.outside], /free some space/],
+    [["--ro-bind", world.outside, world.outside], /choose a writable place/],
+  ];
+  for (const [mount, fix] of disks) {
+    const command = ["bwrap", "--dev-bind", "/", "/", ...mount, ...world.command];
+    for (const args of [["skills", "install", "big", "-y", "--dest"], ["fetch", `${url}/big`, "-o"]]) {
+      const { code, json } = await world.run(["--config", "config.yaml", ...args, target, "--json"], { command });
+      assert.equal(code, 1);
+      assert.match(json.error, fix);
+      assert.ok(json.error.includes(target), json.error);
+    }
+  }
+}, { ignore: !WORKING.includes("bubblewrap") });

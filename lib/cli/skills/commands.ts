@@ -1,3 +1,4 @@
+import { errorCodeOf, messageOf } from "../../base/errors.ts";
 import {
   type Command,
   type CommandUnknownOpts,
@@ -8,6 +9,7 @@ import {
   Option,
   repeatable,
 } from "../command.ts";
+import { printJson } from "../output.ts";
 
 const json = () => new Option("--json", "print the result as JSON");
 const dest = () => new Option("--dest <folder>", "the skills folder (default: ~/.morph/skills, or the config's)");
@@ -32,6 +34,20 @@ async function destinationOf(folder: string | undefined, command: CommandUnknown
   return folder === undefined ? skillsFolder(await configOf(command)) : namedFolder(folder, "--dest");
 }
 
+/** Runs a command on its skills folder. With `--json`, a failure has a result too. */
+async function inDestination(
+  flags: { dest?: string; json?: boolean },
+  command: CommandUnknownOpts,
+  action: (destination: string) => Promise<void>,
+): Promise<void> {
+  try {
+    await action(await destinationOf(flags.dest, command));
+  } catch (error) {
+    if (flags.json) printJson({ skills: [], written: false, error: messageOf(error), error_code: errorCodeOf(error) });
+    throw error;
+  }
+}
+
 export function addSkillsCommands(program: Command): void {
   const skills = program.command("skills").description("find, review, install and write SKILL.md skills")
     .addHelpText("after", examples("mistermorph skills install", "mistermorph skills list"));
@@ -53,8 +69,8 @@ function addReadingCommands(skills: Command): void {
   subcommand(skills, "new", "start a skill", "release-notes --dest .agents/skills")
     .argument("<name>", "lower-case letters, digits and hyphens")
     .option("--description <text>", "what it does, and when to use it").addOption(dest())
-    .action(async (name, flags, command) =>
-      (await import("./author.ts")).create(await destinationOf(flags.dest, command), name, flags)
+    .action((name, flags, command) =>
+      inDestination(flags, command, async (folder) => (await import("./author.ts")).create(folder, name, flags))
     );
 }
 
@@ -69,8 +85,8 @@ function addInstallingCommands(skills: Command): void {
     .addOption(dest()).addOption(dryRun()).addOption(yes()).addOption(acceptRisk()).addOption(clean())
     .addOption(new Option("--skip-existing", "leave a skill alone if its folder exists").conflicts("clean"))
     .addOption(timeout()).addOption(maxBytes())
-    .action(async (source, flags, command) =>
-      (await import("./install.ts")).install(await destinationOf(flags.dest, command), source, flags)
+    .action((source, flags, command) =>
+      inDestination(flags, command, async (folder) => (await import("./install.ts")).install(folder, source, flags))
     );
   subcommand(
     skills,
@@ -82,26 +98,26 @@ function addInstallingCommands(skills: Command): void {
     .argument("[skills...]", "their names (default: all in the lock file)")
     .addOption(dest()).addOption(dryRun()).addOption(yes()).addOption(acceptRisk()).addOption(clean())
     .addOption(timeout()).addOption(maxBytes())
-    .action(async (words, flags, command) =>
-      (await import("./install.ts")).update(await destinationOf(flags.dest, command), words, flags)
+    .action((words, flags, command) =>
+      inDestination(flags, command, async (folder) => (await import("./install.ts")).update(folder, words, flags))
     );
 }
 
 function addLockCommands(skills: Command): void {
   subcommand(skills, "verify", "compare installed skills with the lock file; exit 1 on drift", "--dest .agents/skills")
     .argument("[skills...]", "their names (default: all in the lock file)").addOption(dest())
-    .action(async (words, flags, command) =>
-      (await import("./maintain.ts")).verify(await destinationOf(flags.dest, command), words, flags)
+    .action((words, flags, command) =>
+      inDestination(flags, command, async (folder) => (await import("./maintain.ts")).verify(folder, words, flags))
     );
   subcommand(skills, "sync", "restore exactly what the lock file holds", "--dest .agents/skills")
     .argument("[skills...]", "their names (default: all in the lock file)")
     .addOption(dest()).addOption(dryRun()).addOption(yes()).addOption(timeout()).addOption(maxBytes())
-    .action(async (words, flags, command) =>
-      (await import("./maintain.ts")).sync(await destinationOf(flags.dest, command), words, flags)
+    .action((words, flags, command) =>
+      inDestination(flags, command, async (folder) => (await import("./maintain.ts")).sync(folder, words, flags))
     );
   subcommand(skills, "remove", "remove skills, keeping a backup", "pdf")
     .argument("<skills...>", "their names").addOption(dest()).addOption(dryRun()).addOption(yes())
-    .action(async (words, flags, command) =>
-      (await import("./maintain.ts")).remove(await destinationOf(flags.dest, command), words, flags)
+    .action((words, flags, command) =>
+      inDestination(flags, command, async (folder) => (await import("./maintain.ts")).remove(folder, words, flags))
     );
 }

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import process from "node:process";
 import { Failure } from "../../base/errors.ts";
 import { reviewSkill } from "../../skills/review/review.ts";
 import { foldName, unknownSkill } from "../../skills/skill.ts";
@@ -9,7 +10,8 @@ import { driftOf } from "../../skills/store/drift.ts";
 import { lockedOf } from "../../skills/store/lock_file.ts";
 import { lockedSkills } from "../../skills/store/maintain.ts";
 import { applyPlans, isWritten, planInstall, refusalOf, type ReviewedPlan } from "../../skills/store/plan.ts";
-import { note, print, printJson, warn } from "../output.ts";
+import { exitCodeOfError } from "../exit_codes.ts";
+import { complain, note, print, printJson, warn } from "../output.ts";
 import { type FetchFlags, startFetching } from "./fetching.ts";
 import { canAsk, pickSkills, requireYes } from "./questions.ts";
 import { counted, formatContent, formatPlan, outcomeLine, reportFailures } from "./render.ts";
@@ -104,13 +106,21 @@ async function reviewAndWrite(bundles: Bundle[], run: Run, extra: object): Promi
   }
   if (run.json) {
     const skills = plans.map((plan) => jsonOf(plan, destination));
-    printJson({ skills, written: !refusal && !dryRun, error: refusal?.message ?? "", ...extra });
+    printJson({
+      skills,
+      written: !refusal && !dryRun,
+      error: refusal?.message ?? "",
+      error_code: refusal?.code ?? "",
+      ...extra,
+    });
   } else if (!refusal) {
     print(
       plans.map(({ action, bundle, backup }) => outcomeLine(OUTCOMES[action][+dryRun]!, bundle.name, backup)).join(""),
     );
   }
-  if (refusal) throw refusal;
+  if (!refusal) return;
+  complain(refusal.message);
+  process.exitCode = exitCodeOfError(refusal);
 }
 
 function writeQuestion(plans: ReviewedPlan[]): string {

@@ -33,7 +33,7 @@ export function pathProblem(path: string): string | undefined {
   if (/[\\\p{Cc}\p{Cf}\ufffd]/u.test(path)) return "it holds a backslash, or a control or invisible character";
   // A .git folder could name programs for git to run, and `verify` does not look at the others.
   if (parts.some(isIgnoredFolder) || isFinderFile(path) || path === "__proto__") return "the name is reserved";
-  return parts.length > MAX_PATH_DEPTH ? `it is more than ${MAX_PATH_DEPTH} folders deep` : undefined;
+  return parts.length - 1 > MAX_PATH_DEPTH ? `it is more than ${MAX_PATH_DEPTH} folders deep` : undefined;
 }
 
 export function checkFilePath(path: string): void {
