@@ -40,10 +40,8 @@ export async function confineAgent(
 ): Promise<ConfinedAgent> {
   const program = await resolveProgram(profile, config, options);
   if (!locateCommand(program.command, profile.cwd, variablesOf(profile))) {
-    throw new Failure(
-      "start_failed",
-      `Cannot start agent ${quote(profile.name)}: command ${quote(program.command)} not found`,
-    );
+    const why = `command ${quote(program.command)} not found; install it, or give its path as the profile's command`;
+    throw new Failure("start_failed", `Cannot start agent ${quote(profile.name)}: ${why}`);
   }
   const request = sandboxRequestFor(profile, program, config, options);
   const sandbox = await openSandbox(request).catch((error) => {

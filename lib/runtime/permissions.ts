@@ -24,8 +24,7 @@ export function hostOf(url: string): string {
   return `${hostname}:${port || (["https:", "wss:"].includes(protocol) ? 443 : 80)}`;
 }
 
-/** The first of the paths that Deno would not let us look at. */
-export function firstUnreadable(paths: string[]): string | undefined {
-  const isGranted = (path?: string): boolean => Deno.permissions.querySync({ name: "read", path }).state === "granted";
-  return IS_BUN || isGranted() ? undefined : paths.find((path) => !isGranted(path));
+/** Whether Deno lets us look at `path`, or without one, at everything. */
+export function mayRead(path?: string): boolean {
+  return IS_BUN || Deno.permissions.querySync({ name: "read", path }).state === "granted";
 }

@@ -2,10 +2,10 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { Failure, quote } from "../base/errors.ts";
-import { isInside } from "../base/paths.ts";
-import { firstUnreadable } from "../runtime/permissions.ts";
+import { isInside, realPath } from "../base/paths.ts";
+import { mayRead } from "../runtime/permissions.ts";
 import { installationOf } from "./installation.ts";
-import { ancestorsOf, isInsideAny, type Link, linksIn, outermost, statOf, trace } from "./links.ts";
+import { ancestorsOf, ifReachable, isInsideAny, type Link, linksIn, outermost, statOf, trace } from "./links.ts";
 import { type Policy, rootsFor, whyRefused } from "./policy.ts";
 import { findRepositories, gitFoldersOutside, gitPlaces, type Repositories } from "./protect/repositories.ts";
 import { commonReadPaths, serviceSockets, SYSTEM_FOLDERS, systemSecrets, toolchainSecrets } from "./readable.ts";
@@ -61,21 +61,16 @@ export function survey(request: SandboxRequest): Survey {
   const ways = [...traces, ...[config.file_state_dir, config.file_cache_dir].map(trace)];
   const dotGits = [cwd, ...writeRoots].flatMap((folder) => [folder, ...ancestorsOf(folder)])
     .map((folder) => join(folder, ".git"));
-  const consulted = [...dotGits, ...repositories.gitFolders, ...traces.map((place) => place.real)];
-  const unreadable = firstUnreadable(consulted);
-  if (unreadable) {
-    const fix = "add it to Deno's --allow-read flag (`mistermorph permissions` prints all that a command needs)";
-    throw new Failure(
-      "sandbox_unavailable",
-      `Cannot tell what to protect without reading ${quote(unreadable)}: ${fix}`,
-    );
-  }
+  const denyPaths = [...request.denyPaths ?? [], config.file, join(stateFolder, "journal")].map(real);
+  const guarded = [...denyPaths, ...traces.map((place) => place.real)];
+  const consulted = [...dotGits, ...repositories.gitFolders, ...guarded];
+  requireSight(consulted, guarded);
   return {
     policy: {
       cwd,
       readRoots,
       writeRoots,
-      denyPaths: [...request.denyPaths ?? [], config.file, join(stateFolder, "journal")].map(real),
+      denyPaths,
       scratchPaths: [...statePaths, ...request.privatePaths ?? []],
       protectedPaths: [...new Set(traces.map((place) => place.real))],
       stateFolder,
@@ -92,6 +87,21 @@ export function survey(request: SandboxRequest): Survey {
       ...repositories.pointers.map(({ path }) => path),
     ],
   };
+}
+
+/** Deno's flags can hide a place from us, or a link on the way to it. It would then be guarded under the wrong name. */
+function requireSight(consulted: string[], guarded: string[]): void {
+  if (mayRead()) return;
+  const refuse = (what: string): never => {
+    const fix = "add it to Deno's --allow-read flag (`mistermorph permissions` prints all that a command needs)";
+    throw new Failure("sandbox_unavailable", `Cannot tell what to protect without reading ${what}: ${fix}`);
+  };
+  for (const path of consulted) if (!mayRead(path)) refuse(quote(path));
+  for (const path of guarded) {
+    // Some file systems give the real path in their own letter case.
+    const actual = ifReachable(() => realPath(path)) ?? path;
+    if (actual.toLowerCase() !== path.toLowerCase()) refuse(`the link on the way to ${quote(path)}`);
+  }
 }
 
 /** The protected places that the run could change. */

@@ -20,6 +20,8 @@ cliTest("init writes a private starter that doctor accepts, and never overwrites
   const again = await world.run(["init"]);
   assert.deepEqual([again.code, world.read(file)], [1, uncommented]);
   assert.match(again.stderr, /exists already/);
+  assert.match((await world.run(["init", "--config", "."])).stderr, /it is a folder/);
+  assert.match((await world.run(["init", "--config", join(file, "inner.yaml")])).stderr, /a file is in the way/);
 });
 
 cliTest("doctor starts each agent, shows what it can reach, and gives each problem's fix", async (world) => {
@@ -45,7 +47,8 @@ cliTest("doctor starts each agent, shows what it can reach, and gives each probl
   assert.deepEqual([status, reach.write, reach.read], ["ok", [world.project], [world.outside]]);
   assert.deepEqual(reach.hidden, [join(world.project, ".env")]);
   assert.ok(reach.protected.includes(join(world.project, ".git/hooks")));
-  assert.match(about(json, "missing").message, /"no-such-agent" not found/);
+  assert.match(about(json, "missing").message, /"no-such-agent" not found; install it/);
+  assert.match(about(json, "mute").message, /exited with status 0\nCheck that its command and args/);
   assert.equal(about(json, "mute").agent.error_code, "agent_crashed");
   assert.match(about(json, "api").message, /API_KEY is not set; export it/);
 

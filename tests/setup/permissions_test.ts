@@ -1,9 +1,12 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
 import { mkdirSync, readlinkSync, symlinkSync } from "node:fs";
+import { createServer } from "node:https";
 import { join } from "node:path";
 import { apiConfig, KEY, startApi } from "../broker/api.ts";
 import { installSkill, parentModel, withAgents } from "../run/support.ts";
+import { WORKING } from "../sandbox/support.ts";
 import { cliTest, REPO, scriptedAgent } from "../support/cli.ts";
 import { realAgentTest } from "../support/real_agents.ts";
 
@@ -80,6 +83,47 @@ cliTest("a run that cannot see git's settings is refused, since they say what to
   const { json } = await runUnder(world, [read.replace(`,${world.home}/.gitconfig`, ""), ...rest], [...SPAWN, "Go"]);
   assert.equal(json.error_code, "sandbox_unavailable");
   assert.match(json.error, /\.gitconfig.*--allow-read/);
+}, ONCE);
+
+cliTest("a link that Deno's flags hide from us never uncovers a hidden file", async (world) => {
+  const [link, secret] = [join(world.outside, "link"), world.write("secret", "decoy")];
+  symlinkSync(world.project, link);
+  const config = world.write("config.yaml", "");
+  const agent = scriptedAgent("steps", [{ sh: "cat config.yaml secret" }]);
+  const cases = [
+    { file: join(link, "config.yaml"), hidden: secret, granted: `${link}/config.yaml` },
+    { file: config, hidden: join(link, "secret"), granted: world.project },
+  ];
+  for (const { file, hidden, granted } of cases) {
+    world.write(config, JSON.stringify({ acp: { agents: [{ ...agent, deny_paths: [hidden] }] } }));
+    const args = ["--config", file, ...SPAWN, "Go"];
+    const [read, ...rest] = await flagsFor(world, args);
+    assert.equal(JSON.parse((await runUnder(world, [read, ...rest], args)).json.output)[0].stdout, "");
+    const { json } = await runUnder(world, [read.replace(link, granted), ...rest], args);
+    assert.equal(json.error_code, "sandbox_unavailable", json.output);
+    assert.match(json.error, /link\/(config.yaml|secret).*--allow-read/);
+  }
+}, { ...ONCE, ignore: !WORKING.includes("bubblewrap") });
+
+cliTest("flags are printed for doctor in the home folder, and for init with a new file", async (world) => {
+  world.config({ acp: { agents: [scriptedAgent("hello")] } });
+  await runLeast(world, "init", "--config", "new/config.yaml");
+  assert.ok(world.exists("new/config.yaml"));
+  world.project = world.home;
+  assert.match((await runLeast(world, "doctor")).stdout, /agent scripted: it starts/);
+}, ONCE);
+
+cliTest("https with a certificate authority of the user's own works under the printed flags", async (world) => {
+  const make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=api -keyout key -out cert";
+  const extensions = "-addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE";
+  execFileSync("openssl", `${make} ${extensions}`.split(" "), { cwd: world.project, stdio: "ignore" });
+  const server = createServer({ key: world.read("key"), cert: world.read("cert") }, (_, reply) => reply.end("pong"));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  world.cleanups.push(() => server.close());
+  const origin = `https://localhost:${server.address().port}`;
+  world.config(apiConfig(origin));
+  Object.assign(world.env, { API_KEY: KEY, NODE_EXTRA_CA_CERTS: join(world.project, "cert") });
+  assert.equal((await runLeast(world, "fetch", "--auth-profile", "api", `${origin}/v1`)).stdout, "pong");
 }, ONCE);
 
 cliTest("the printed line is fit for a shell, whatever the paths hold", async (world) => {

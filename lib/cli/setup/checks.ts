@@ -15,6 +15,10 @@ import { listBackends } from "../../sandbox/backends/choose.ts";
 import { discoverSkills } from "../../skills/load.ts";
 
 const AGENTS_AT_ONCE = 4;
+/** These errors tell only what the agent did. */
+const NO_FIX_OF_THEIR_OWN = ["agent_crashed", "agent_error", "protocol_error", "timeout"];
+const AGENT_FIX = "Check that its command and args start ACP on stdio. If it needs more files or variables, " +
+  "add them to read_roots, state_paths or inherit_env";
 
 export interface Finding {
   check: "config" | "sandbox" | "skills" | "auth profile" | "agent";
@@ -102,14 +106,18 @@ export async function checkAgents(
       name,
       (cwd) => checkAgent(config, { agent: name, cwd, timeoutMs }, options),
     );
-    const signIn = agent.signed_in === "yes" ? "it is signed in" : "it does not tell whether it is signed in";
-    const message = agent.error || `${agent.identity || "it"} starts and speaks ACP; ${signIn}`;
-    return { check: "agent", name, status: agent.error ? "problem" : "ok", message, agent };
+    return { check: "agent", name, status: agent.error ? "problem" : "ok", message: describe(agent), agent };
   }, { concurrency: AGENTS_AT_ONCE });
 }
 
+function describe({ identity, signed_in, error, error_code }: Checkup): string {
+  if (error) return NO_FIX_OF_THEIR_OWN.includes(error_code) ? `${error}\n${AGENT_FIX}` : error;
+  const signIn = signed_in === "yes" ? "it is signed in" : "it does not tell whether it is signed in";
+  return `${identity || "it"} starts and speaks ACP; ${signIn}`;
+}
+
 /** People run `doctor` in their home folder, which no agent is given. An empty folder stands in for a project. */
-async function awayFromHome<T>(config: Config, name: string, work: (cwd?: string) => Promise<T>): Promise<T> {
+export async function awayFromHome<T>(config: Config, name: string, work: (cwd?: string) => Promise<T>): Promise<T> {
   const isHere = resolveUserPath(entryFor(config, name).cwd) === resolveUserPath(".");
   if (!isHere || !isInside(realPath(homedir()), realPath(resolveUserPath(".")))) return await work();
   const folder = mkdtempSync(join(tmpdir(), "your-project-"));

@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import { Failure, hasCode, messageOf, quote } from "../../base/errors.ts";
 import { configFile } from "../../config/load.ts";
 import starter from "../../config/starter.yaml" with { type: "text" };
+import { statOf } from "../../sandbox/links.ts";
 import { note, print, printable, printJson } from "../output.ts";
 
 /** `init`. */
@@ -14,10 +15,16 @@ export function init(configFlag: string | undefined, { json }: { json?: boolean 
   } catch (cause) {
     // A file that a full disk left empty would be taken for the user's own the next time.
     if (hasCode(cause, "ENOSPC", "EDQUOT")) rmSync(path, { force: true });
-    const why = hasCode(cause, "EEXIST") ? "it exists already; edit it, or name another" : messageOf(cause);
-    throw new Failure("write_failed", `Cannot write the config ${quote(path)}: ${why}`, { cause });
+    throw new Failure("write_failed", `Cannot write the config ${quote(path)}: ${whyNot(path, cause)}`, { cause });
   }
   if (json) return printJson({ file: path });
   print(`${printable(path)}\n`);
   note("Wrote a starter config. Edit it, then check it with `mistermorph doctor`.");
+}
+
+function whyNot(path: string, cause: unknown): string {
+  if (!hasCode(cause, "EEXIST", "ENOTDIR")) return messageOf(cause);
+  const stats = statOf(path);
+  if (!stats) return "a file is in the way of its folder; name another";
+  return stats.isDirectory() ? "it is a folder; name a file" : "it exists already; edit it, or name another";
 }

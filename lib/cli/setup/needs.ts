@@ -1,4 +1,5 @@
 // What each command needs from Deno, given its flags and the config.
+import { isIP } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname } from "node:path";
 import { offeredAgents } from "../../agent/acp_spawn.ts";
@@ -24,6 +25,7 @@ import type { BatchFlags } from "../batch/commands.ts";
 import { readTaskFile } from "../batch/task_file.ts";
 import type { ParentFlags } from "../run/commands.ts";
 import { rightsOf } from "../run/rights.ts";
+import { awayFromHome } from "./checks.ts";
 
 /** The flags of any command, as far as they matter here. */
 export type Flags = TaskFlags & Partial<BatchFlags> & ParentFlags & {
@@ -46,7 +48,6 @@ const RECKONERS: Record<string, Reckoner> = {
   "tools": ofSkills,
   "fetch": ofFetch,
   "doctor": ofEveryAgent,
-  "init": ({ file }) => ({ write: [dirname(file)] }),
   "skills list": ofSkills,
   "skills show": ofSkills,
   "skills lint": async (config, args, flags) => mergeNeeds(await ofSkills(config, args, flags), { read: paths(args) }),
@@ -92,7 +93,9 @@ async function ofEveryAgent(config: Config, _: string[], flags: Flags): Promise<
   const usable = agentAvailability(config)
     .filter(({ source, status, can_start }) => source === "config" ? can_start : status === "installed");
   const names = [flags.agent ?? usable.map(({ name }) => name)].flat();
-  const agents = await Promise.all(names.map((agent) => ofAgent(config, { agent })));
+  const agents = await Promise.all(
+    names.map((agent) => awayFromHome(config, agent, (cwd) => ofAgent(config, { agent, cwd }))),
+  );
   return mergeNeeds({ read: searchedFolders(), run: true }, await ofSkills(config, [], flags), ...agents);
 }
 
@@ -127,10 +130,12 @@ async function ofParent(config: Config, [task]: string[], flags: Flags): Promise
 function ofFetch(config: Config, [url]: string[], flags: Flags): Needs {
   const id = findId(Object.keys(config.auth_profiles), String(flags.authProfile ?? ""));
   const { follow_redirects, allow_proxy } = id ? config.auth_profiles[id]!.allow : config.guard.network.url_fetch;
+  // We connect to the address that a name resolves to, and Deno checks that address.
+  const isAddress = isIP(URL.parse(url!)?.hostname.replace(/^\[|\]$/g, "") ?? "") > 0;
   return {
     read: paths(flags.data?.startsWith("@") && flags.data.slice(1)),
     write: paths(flags.output).map(dirname),
-    net: follow_redirects || allow_proxy || !URL.canParse(url!) ? [EVERY_HOST] : [hostOf(url!)],
+    net: follow_redirects || allow_proxy || !isAddress ? [EVERY_HOST] : [hostOf(url!)],
   };
 }
 

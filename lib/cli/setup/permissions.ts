@@ -1,5 +1,7 @@
-import { loadConfig } from "../../config/load.ts";
-import { EVERY_HOST, type Needs } from "../../runtime/permissions.ts";
+import { dirname } from "node:path";
+import process from "node:process";
+import { configFile, loadConfig } from "../../config/load.ts";
+import { EVERY_HOST, mergeNeeds, type Needs } from "../../runtime/permissions.ts";
 import { outermost, trace } from "../../sandbox/links.ts";
 import { type Command, type CommandUnknownOpts, configFlag } from "../command.ts";
 import { print, printable, printJson } from "../output.ts";
@@ -15,8 +17,13 @@ export async function printPermissions(
   { config, json }: { config?: string; json?: boolean },
 ): Promise<void> {
   const command = await commandIn(program, words.length ? words : ["doctor"]);
-  const loaded = await loadConfig(configFlag(command) ?? config);
-  const set = permissionSet(await needsOf(namesOf(command), loaded, command.args, command.opts() as Flags));
+  const file = configFlag(command) ?? config;
+  // `init` alone runs before there is a config to load.
+  const set = permissionSet(
+    command.name() === "init"
+      ? mergeNeeds({ write: [dirname(configFile(file).path)] })
+      : await needsOf(namesOf(command), await loadConfig(file), command.args, command.opts() as Flags),
+  );
   if (json) printJson({ flags: flagsOf(set), permissions: set });
   else print(`${printable(flagsOf(set).map(forShell).join(" "))}\n`);
 }
@@ -41,7 +48,7 @@ function permissionSet({ read, write, net, run }: Required<Needs>): PermissionSe
     // Deno lets a process list its variables, or send a signal, only with the whole permission.
     env: true,
     run: run || [],
-    sys: [...net.length ? ["ca"] : [], "gid", "homedir", "hostname", "uid"],
+    sys: [...net.length && process.env.NODE_EXTRA_CA_CERTS ? ["ca"] : [], "gid", "homedir", "hostname", "uid"],
   };
   return Object.fromEntries(Object.entries(set).filter(([, scope]) => scope === true || scope.length));
 }
@@ -54,13 +61,13 @@ function leastPaths(paths: string[], { withLinks = true } = {}): string[] {
   })).sort();
 }
 
-/** A flag cannot hold a comma in a path, so there the folder above stands for it. */
 function flagsOf(set: PermissionSet): string[] {
-  return Object.entries(set).map(([name, scope]) =>
-    `--allow-${name}${
-      scope === true ? "" : `=${scope.map((item) => item.replace(/\/[^/]*,.*/s, "") || "/").join(",")}`
-    }`
-  );
+  return Object.entries(set).map(([name, scope]) => {
+    // Deno takes `ca` in a permission set, but not in a flag.
+    if (scope === true || scope.includes("ca")) return `--allow-${name}`;
+    // A flag cannot hold a comma in a path, so there the folder above stands for it.
+    return `--allow-${name}=${scope.map((item) => item.replace(/\/[^/]*,.*/s, "") || "/").join(",")}`;
+  });
 }
 
 function forShell(word: string): string {
