@@ -41,6 +41,11 @@ export function isLocked(folder: string): boolean {
   return liveClaims(folder).length > 0;
 }
 
+/** Removes a lock whose holder was killed. One that is held, or being taken, stays. */
+export function removeIfAbandoned(folder: string): void {
+  if (!isLocked(folder)) unlessGone(() => rmdirSync(folder));
+}
+
 function stake(folder: string, claim: string): boolean {
   return unlessGone(() => {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -59,7 +64,7 @@ function liveClaims(folder: string): string[] {
   });
 }
 
-function isRunning(pid: number): boolean {
+export function isRunning(pid: number): boolean {
   try {
     return process.kill(pid, 0);
   } catch (error) {

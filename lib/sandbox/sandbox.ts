@@ -1,5 +1,4 @@
-import { mkdirSync, mkdtempSync, realpathSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { Failure, messageOf, quote } from "../base/errors.ts";
 import type { SandboxChoice } from "../config/choices.ts";
@@ -15,6 +14,7 @@ import { type Child, type Program, startProcess } from "./process.ts";
 import type { Watched } from "./protect/baseline.ts";
 import { openJournal } from "./protect/journal.ts";
 import { removeTree } from "./remove_tree.ts";
+import { makeRunFolder } from "./run_folder.ts";
 
 export interface SandboxRequest {
   /** For what is always protected: our config, state and cache. */
@@ -151,15 +151,6 @@ async function assemble(asked: SandboxRequest, cleanups: Cleanup[]): Promise<Omi
       return await starting;
     },
   };
-}
-
-function makeRunFolder(): string {
-  try {
-    return realpathSync(mkdtempSync(join(tmpdir(), "mistermorph-")));
-  } catch (cause) {
-    const why = `${messageOf(cause)}; set TMPDIR to a writable folder`;
-    throw new Failure("sandbox_unavailable", `Cannot make a private folder in ${quote(tmpdir())}: ${why}`, { cause });
-  }
 }
 
 /** Only what exists can be made writable. A name with an extension is taken for a file that the agent can do without. */

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import process from "node:process";
 import { writeFileAtomically } from "../../base/atomic_write.ts";
 import { hasCode } from "../../base/errors.ts";
+import { isRunning } from "../../base/lock.ts";
 import { realPath } from "../../base/paths.ts";
 import type { Config } from "../../config/schema.ts";
 import { removeTree } from "../../sandbox/remove_tree.ts";
@@ -62,12 +63,4 @@ export function savePatch(config: Config, name: string, patch: string): string {
   const path = join(folder, `${name.replaceAll(/[^\w.-]/g, "_").slice(0, 100)}.patch`);
   writeFileAtomically(path, patch, 0o600);
   return path;
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return !hasCode(error, "ESRCH");
-  }
 }

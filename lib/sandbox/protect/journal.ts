@@ -2,7 +2,7 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { Failure, hasCode, messageOf, quote } from "../../base/errors.ts";
-import { acquireLock, isLocked } from "../../base/lock.ts";
+import { acquireLock, isLocked, removeIfAbandoned } from "../../base/lock.ts";
 import { entriesOf, isInsideAny, statOf } from "../links.ts";
 import { removeTree } from "../remove_tree.ts";
 import type { Denial } from "../sandbox.ts";
@@ -74,7 +74,10 @@ function exclusively<T>(folder: string, step: () => T): Promise<T> {
 
 /** Finishes for the killed runs that wrote in these roots, and gives the baselines of those still going on there. */
 function recover(stateFolder: string, roots: string[], denials: Denial[]): Baseline[] {
-  return entriesOf(join(stateFolder, "journal")).filter((file) => file.endsWith(".json")).flatMap((file) => {
+  const files = new Set(entriesOf(join(stateFolder, "journal")));
+  // Its run was killed before it wrote its entry, or after it removed it.
+  for (const file of files) if (file.endsWith(".live") && !files.has(file.slice(0, -5))) removeIfAbandoned(file);
+  return [...files].filter((file) => file.endsWith(".json")).flatMap((file) => {
     const entry = readEntry(file);
     if (!entry) return [];
     const { baseline, runFolder } = entry;
