@@ -1,17 +1,18 @@
 // `deno task stress [--tasks N] [--jobs N] [--kills N] [--seed N] [--sandbox BACKEND] [--timeout DURATION]` runs a batch in
 // which a tenth of the agents crash, hang or flood: once to its end, and once killed at random moments and resumed.
-// It exits 1 on a wrong result, on anything left behind, or on too much memory. It reads /proc: that takes Linux and --allow-all.
+// It exits 1 on a wrong result, on anything left behind, or on too much memory. It needs Linux.
 import * as fc from "fast-check";
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { createReadStream, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { createReadStream, existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import process from "node:process";
 import { createInterface } from "node:readline";
+import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { hasCode, messageOf } from "../lib/base/errors.ts";
+import { messageOf } from "../lib/base/errors.ts";
 import { MIB } from "../lib/base/text.ts";
 import type { Result } from "../lib/delegate/batch/result.ts";
 import { BINARY, BUN, REPO, SYSTEM_PATH } from "../tests/support/tools.ts";
@@ -65,14 +66,8 @@ function setUp(): void {
   stage.write("tasks.jsonl", TASKS.map((task) => JSON.stringify(task)).join("\n"));
 }
 
-/** What /proc says of a process, unless it has just ended. */
-function ifRunning<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (!hasCode(error, "ENOENT", "ESRCH", "EACCES")) throw error;
-  }
-}
+/** Deno opens /proc only with every permission, so a shell reads it. It prints the peak in KiB and the descriptors. */
+const WATCH = `cd /proc/$0 && while kib=$(grep -s VmHWM status); do set -- fd/*; echo $kib $#; sleep 0.05; done`;
 
 interface Run {
   code: number | null;
@@ -95,15 +90,13 @@ async function runBatch(kill?: { results: number; ms: number }): Promise<Run> {
     reported++;
     killIfDue();
   });
+  const watcher = spawn("sh", ["-c", WATCH, String(child.pid)], { stdio: ["ignore", "pipe", "ignore"] });
+  const [[code], samples] = await Promise.all([once(child, "exit"), text(watcher.stdout)]);
   let [peakMb, descriptors] = [0, 0];
-  const watch = setInterval(() =>
-    ifRunning(() => {
-      const [, kib = 0] = /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8")) ?? [];
-      peakMb = Math.max(peakMb, Number(kib) * 1024 / 1e6);
-      descriptors = Math.max(descriptors, readdirSync(`/proc/${child.pid}/fd`).length);
-    }), 20);
-  const [code] = await once(child, "exit");
-  clearInterval(watch);
+  for (const [, kib, count] of samples.matchAll(/(\d+) kB (\d+)/g)) {
+    [peakMb, descriptors] = [Math.max(peakMb, Number(kib) * 1024 / 1e6), Math.max(descriptors, Number(count))];
+  }
+  assert.ok(kill || peakMb > 0, "the memory could not be read");
   return { code, peakMb, descriptors };
 }
 
@@ -124,9 +117,8 @@ async function checkResults(): Promise<void> {
 
 /** Every process of a run has the stage's home. Those of a killed run get a moment to notice. */
 async function checkNoProcess(graceMs: number): Promise<void> {
-  const isOurs = (pid: string): unknown =>
-    ifRunning(() => readFileSync(`/proc/${pid}/environ`, "latin1").includes(stage.root));
-  const left = (): string[] => readdirSync("/proc").filter((name) => /^\d+$/.test(name) && isOurs(name));
+  const search = ["-c", 'grep -lsF "$0" /proc/[0-9]*/environ', stage.root];
+  const left = (): string[] => String(spawnSync("sh", search).stdout).match(/\d+/g) ?? [];
   for (const deadline = Date.now() + graceMs; Date.now() < deadline && left().length;) await sleep(50);
   assert.deepEqual(left(), [], "processes are left");
 }

@@ -3,7 +3,7 @@ import { closeSync, openSync, readFileSync, unlinkSync, writeSync } from "node:f
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { KIB } from "../base/text.ts";
-import { makeRoomFor } from "./garbage.ts";
+import { makeRoomFor } from "../runtime/garbage.ts";
 
 const MAX_BYTES_IN_MEMORY = 256 * KIB;
 

@@ -3,7 +3,7 @@ import { isRecord } from "../base/records.ts";
 import { SecretSearch } from "./search.ts";
 
 export const REDACTED = "[redacted]";
-export const REDACTED_UTF16 = [...REDACTED].join("\0");
+const REDACTED_UTF16 = [...REDACTED].join("\0");
 const WINDOW_BYTES = 64 * 1024;
 /** The most that a stream holds back for a pattern to match in. */
 const MAX_HELD_LENGTH = 1024 * 1024;

@@ -2,7 +2,7 @@ import { type CommandUnknownOpts, InvalidArgumentError } from "@commander-js/ext
 import { DURATION_HINT, parseDuration } from "../base/duration.ts";
 import type { Config } from "../config/schema.ts";
 
-export { Argument, Command, CommanderError, Option } from "@commander-js/extra-typings";
+export { Argument, Command, CommanderError, InvalidArgumentError, Option } from "@commander-js/extra-typings";
 export type { CommandUnknownOpts };
 
 /** The `--config` flag, wherever on the command line it stood. */

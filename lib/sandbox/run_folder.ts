@@ -5,7 +5,7 @@ import { basename, join } from "node:path";
 import process from "node:process";
 import { Failure, messageOf, quote } from "../base/errors.ts";
 import { isRunning } from "../base/lock.ts";
-import { entriesOf } from "./links.ts";
+import { entriesOf, statOf } from "./links.ts";
 import { removeTree } from "./remove_tree.ts";
 
 let hasSwept = false;
@@ -26,10 +26,11 @@ export function makeRunFolder(): string {
 function removeAbandoned(prefix: string): void {
   for (const path of entriesOf(tmpdir())) {
     const [, pid] = new RegExp(`^${prefix}(\\d+)-\\w{6}$`).exec(basename(path)) ?? [];
+    if (!pid || statOf(path)?.uid !== process.getuid?.() || isRunning(Number(pid))) continue;
     try {
-      if (pid && !isRunning(Number(pid))) removeTree(path);
+      removeTree(path);
     } catch {
-      // It is another user's.
+      // What another run left must not stop this one.
     }
   }
 }

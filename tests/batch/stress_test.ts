@@ -5,7 +5,7 @@ import { cliTest, REPO } from "../support/cli.ts";
 import { BINARY_ONLY } from "./support.ts";
 
 cliTest("a small stress run, with every kind of bad agent, ends right and clean", async (world) => {
-  const command = [Deno.execPath(), "run", "--quiet", "--allow-all", join(REPO, "scripts/stress.ts")];
+  const command = [Deno.execPath(), "run", "--quiet", "-P=test", join(REPO, "scripts/stress.ts")];
   const flags = ["--tasks", "61", "--jobs", "4", "--kills", "2", "--seed", "1", "--timeout", "1s"];
   const { MISTERMORPH_TEST_BINARY } = process.env;
   const { code, stdout, stderr } = await world.run(flags, { command, env: { MISTERMORPH_TEST_BINARY } });

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readlinkSync, symlinkSync } from "node:fs";
 import { createServer } from "node:https";
+import { mkdirSync, readFileSync, readlinkSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { apiConfig, KEY, startApi } from "../broker/api.ts";
 import { installSkill, parentModel, withAgents } from "../run/support.ts";
@@ -160,7 +160,7 @@ cliTest("the other commands run under their printed flags", async (world) => {
     "skills lint",
     "skills verify",
     "skills sync --yes",
-    "acp batch ../outside/tasks.jsonl --out ../outside/results.jsonl",
+    "acp batch ../outside/tasks.jsonl --worktree --out ../outside/results.jsonl",
     "acp agents",
     "acp sessions list",
     "doctor",
@@ -183,3 +183,8 @@ realAgentTest("a real agent, with its settings, runs under the printed flags", a
   await runLeast(world, "acp", "spawn", "--agent", agent, "--session", "one", "Go");
   assert.ok(world.exists("made"));
 }, { agents: ["claude"] });
+
+Deno.test("no task grants all permissions", () => {
+  const { tasks } = JSON.parse(readFileSync(join(REPO, "deno.json"), "utf8"));
+  assert.deepEqual(Object.values(tasks).filter((line) => / (-A|--allow-all)\b/.test(line)), []);
+});

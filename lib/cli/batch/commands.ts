@@ -1,8 +1,7 @@
-import { InvalidArgumentError } from "@commander-js/extra-typings";
 import process from "node:process";
 import type { Shard } from "../../delegate/batch/task.ts";
 import { taskCommand } from "../acp/flags.ts";
-import { type Command, configOf, countFlag, examples, Option } from "../command.ts";
+import { type Command, configOf, countFlag, examples, InvalidArgumentError, Option } from "../command.ts";
 
 const DEFAULT_JOBS = 4;
 const MAX_JOBS = 256;

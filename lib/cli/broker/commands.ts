@@ -2,7 +2,7 @@ import { type Command, configOf, countFlag, durationFlag, examples, repeatable }
 
 export function addBrokerCommands(program: Command): void {
   program.command("fetch")
-    .description("Make an HTTP request through the broker, which adds the key and keeps it out of the response")
+    .description("make an HTTP request, with a key that is kept out of the response")
     .argument("<url>", "the http or https URL")
     .option("--auth-profile <id>", "add this profile's key; it must be in secrets.allow_profiles")
     .option("-X, --method <method>", "GET, POST, PUT, PATCH or DELETE (default: GET, or POST with --data)")

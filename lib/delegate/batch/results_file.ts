@@ -14,7 +14,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { garbageCounter } from "../../acp/garbage.ts";
+import { garbageCounter } from "../../runtime/garbage.ts";
 import { Failure, messageOf, quote, UsageError } from "../../base/errors.ts";
 import { acquireLock, type LockOptions } from "../../base/lock.ts";
 import { realPath } from "../../base/paths.ts";

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import pMap from "p-map";
-import { collectOnGrowth } from "../../acp/garbage.ts";
+import { collectOnGrowth } from "../../runtime/garbage.ts";
 import type { AskPermission } from "../../acp/permissions.ts";
 import { Failure, quote, UsageError } from "../../base/errors.ts";
 import type { Config } from "../../config/schema.ts";

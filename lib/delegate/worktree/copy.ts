@@ -1,8 +1,9 @@
-import { cpSync, existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { writeFileAtomically } from "../../base/atomic_write.ts";
 import { SANDBOX_CHOICES } from "../../config/choices.ts";
+import { copyTree } from "../../sandbox/copy_tree.ts";
 import { startProcess } from "../../sandbox/process.ts";
 import { removeFolder } from "./folders.ts";
 import { plainGit } from "./git.ts";
@@ -49,11 +50,11 @@ export async function makeCopy(
   const { files, base, record } = copy;
   const agentsGit = join(files, ".git");
   mkdirSync(files);
-  for (const gitDir of [base, agentsGit]) cpSync(template, gitDir, { recursive: true });
-  cpSync(ownObjects, join(base, "objects"), { recursive: true });
+  for (const gitDir of [base, agentsGit]) copyTree(template, gitDir);
+  copyTree(ownObjects, join(base, "objects"));
   await plainGit(base, files, startProcess)(["read-tree", "--reset", "-u", record.tree]);
   // Starting from that index spares the agent's first `git status` from reading every file.
-  cpSync(join(base, "index"), join(agentsGit, "index"), { preserveTimestamps: true });
+  copyTree(join(base, "index"), join(agentsGit, "index"));
   await plainGit(agentsGit, files, startProcess)([
     "read-tree",
     ...record.head ? ["--reset", record.head] : ["--empty"],

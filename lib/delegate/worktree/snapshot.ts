@@ -1,8 +1,9 @@
-import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, relative, resolve } from "node:path";
 import process from "node:process";
 import { isInside, realPath } from "../../base/paths.ts";
+import { copyTree } from "../../sandbox/copy_tree.ts";
 import { type Git, linesOf, orNothing, stageFiles, userGit } from "./git.ts";
 
 /** A checkout as it was at one moment, uncommitted changes included. Copies are made from it. */
@@ -41,7 +42,7 @@ export async function takeSnapshot(top: string, hidden: string[], folder: string
   await userGit(folder, { GIT_DEFAULT_REF_FORMAT: "files" })(["init", "--template=", `--object-format=${format}`]);
   for (const objects of [join(template, "objects"), ownObjects]) put(join(objects, "info/alternates"), borrowed[0]!);
   // The index's own time tells git which entries it may trust without reading their files.
-  if (existsSync(userIndex)) cpSync(userIndex, index, { preserveTimestamps: true });
+  copyTree(realPath(userIndex), index);
   const aside = userGit(top, { GIT_INDEX_FILE: index, GIT_OBJECT_DIRECTORY: ownObjects, GIT_WORK_TREE: top });
   const inTop = hidden.filter((path) => path !== top && isInside(path, top)).map((path) => relative(top, path));
   const tree = await writeTree(aside, inTop);
@@ -65,7 +66,7 @@ async function copyRefs(git: Git, common: string, head: string, template: string
   ]);
   writeFileSync(join(template, "packed-refs"), refs);
   put(join(template, "HEAD"), branch ? `ref: ${branch}` : head);
-  if (existsSync(join(common, "shallow"))) cpSync(join(common, "shallow"), join(template, "shallow"));
+  copyTree(join(common, "shallow"), join(template, "shallow"));
 }
 
 /** Who commits, and what is ignored. The rest of the checkout's config may hold credentials. */
