@@ -31,7 +31,7 @@ export function messageOf(error: unknown): string {
 
 /** The `error_code` of a JSON result. */
 export function errorCodeOf(error: unknown): string {
-  return error instanceof Failure ? error.code : error instanceof UsageError ? "invalid_request" : "failed";
+  return error instanceof Failure ? error.code : error instanceof UsageError ? "invalid_request" : "internal_error";
 }
 
 /** Whether Deno refused an operation for want of an `--allow-*` flag, which its message names. */

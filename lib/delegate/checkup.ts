@@ -1,9 +1,8 @@
 // Takes an agent through every step of a run but the prompt, so that no token is spent.
-import { messageOf } from "../base/errors.ts";
+import { errorCodeOf, messageOf } from "../base/errors.ts";
 import type { Config } from "../config/schema.ts";
 import { isInsideAny, outermost } from "../sandbox/links.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import { errorCodeOf } from "./envelope.ts";
 import { type Plan, planAgent } from "./plan.ts";
 import type { AgentProfile } from "./profile.ts";
 import type { AgentRequest } from "./request.ts";

@@ -1,5 +1,5 @@
 import type { Usage } from "../acp/events.ts";
-import { Failure, messageOf, UsageError } from "../base/errors.ts";
+import { errorCodeOf, messageOf } from "../base/errors.ts";
 import type { Denial } from "../sandbox/sandbox.ts";
 
 const MAX_SUMMARY_LENGTH = 160;
@@ -62,11 +62,6 @@ export function buildEnvelope({ text = "", json, failure, ...known }: Outcome): 
     denied: known.denied ?? [],
     sandbox: known.sandbox ?? "",
   };
-}
-
-export function errorCodeOf(failure: unknown): string {
-  if (failure instanceof UsageError) return "invalid_request";
-  return failure instanceof Failure ? failure.code : "internal_error";
 }
 
 /** The first line that is not blank, cut to the length of a summary. */

@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { createReadStream } from "node:fs";
 import { dirname } from "node:path";
 import process from "node:process";
-import { Failure, hasCode, messageOf, quote, UsageError } from "../../base/errors.ts";
+import { errorCodeOf, Failure, hasCode, messageOf, quote, UsageError } from "../../base/errors.ts";
 import { realPath, resolveUserPath } from "../../base/paths.ts";
 import { decodeText, MIB } from "../../base/text.ts";
 import { readCapped } from "../../broker/body.ts";
@@ -50,8 +50,7 @@ export async function runFetch(url: string, flags: FetchFlags, config: Config): 
     }
     if (flags.json) printJson({ ...result, error: "", error_code: "" });
   } catch (error) {
-    const code = error instanceof Failure ? error.code : error instanceof UsageError ? "invalid_request" : "failed";
-    if (flags.json) printJson({ ...result, error: messageOf(error), error_code: code });
+    if (flags.json) printJson({ ...result, error: messageOf(error), error_code: errorCodeOf(error) });
     throw error;
   }
 }

@@ -52,7 +52,9 @@ export async function openJournal(
       }).finally(release);
   } catch (error) {
     release();
-    throw error;
+    if (!hasCode(error, "ENOSPC", "EDQUOT")) throw error;
+    const message = `Cannot keep the sandbox's journal in ${quote(folder)}: ${messageOf(error)}`;
+    throw new Failure("sandbox_unavailable", message, { cause: error });
   }
 }
 
