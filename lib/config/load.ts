@@ -1,22 +1,14 @@
 import { existsSync } from "node:fs";
-import process from "node:process";
 import { quote, UsageError } from "../base/errors.ts";
-import { resolveUserPath } from "../base/paths.ts";
 import { isRecord } from "../base/records.ts";
 import { MIB, readUserFile } from "../base/text.ts";
+import { configFile } from "./file.ts";
 import { applyOverrides } from "./overrides.ts";
 import { type Config, configSchema, isSecretKey } from "./schema.ts";
 import { formatKey, validate, valueAt } from "./validate.ts";
 import { expandTree, failOnUse, removeValue } from "./variables.ts";
 
-const DEFAULT_CONFIG_FILE = "~/.morph/config.yaml";
 const MAX_CONFIG_BYTES = 4 * MIB;
-
-/** Where the config is read from. The working directory is never searched: a checkout cannot grant itself power. */
-export function configFile(flag?: string): { path: string; named: boolean } {
-  const named = flag || process.env.MISTER_MORPH_CONFIG;
-  return { path: resolveUserPath(named || DEFAULT_CONFIG_FILE), named: Boolean(named) };
-}
 
 /** Loads the file that `flag` names, else `MISTER_MORPH_CONFIG`, else the default one, which may be missing. */
 export async function loadConfig(flag?: string): Promise<Config> {

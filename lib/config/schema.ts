@@ -4,14 +4,15 @@ import { agentSchema, sandboxChoice } from "./agent_schema.ts";
 import { brokerFields } from "./broker_schema.ts";
 import { count, duration, filledText, flag, section, text, textList } from "./fields.ts";
 import { loopFields } from "./loop_schema.ts";
+import { DEFAULT_SKILLS, DEFAULT_STATE_FOLDER } from "./skills_config.ts";
 import { formatKey, type KeyPath } from "./validate.ts";
 
 const folder = filledText.transform((path) => resolveUserPath(path));
 
 const skills = section({
-  enabled: flag.default(true),
-  dir_name: filledText.default("skills"),
-  load: textList.default([]),
+  enabled: flag.default(DEFAULT_SKILLS.enabled),
+  dir_name: filledText.default(DEFAULT_SKILLS.dir_name),
+  load: textList.default(DEFAULT_SKILLS.load),
   mode: text.optional(),
 }, { ignored: ["auto", "dirs", "max_load", "preview_bytes", "catalog_limit", "select_timeout", "selector_model"] })
   // The Go program's older switch. Ignoring it would load skills, and grant their auth profiles.
@@ -19,7 +20,7 @@ const skills = section({
 
 export const configSchema = section({
   version: count.pipe(z.literal(1, "this release reads version 1; upgrade mistermorph")).default(1),
-  file_state_dir: folder.prefault("~/.morph"),
+  file_state_dir: folder.prefault(DEFAULT_STATE_FOLDER),
   file_cache_dir: folder.prefault("~/.cache/morph"),
   timeout: duration.prefault("10m"),
   sandbox: sandboxChoice.default("auto"),

@@ -21,8 +21,9 @@ const TOOLCHAIN_VARIABLES = ["CARGO_HOME", "RUSTUP_HOME", "PYENV_ROOT", "RBENV_R
 /** Our own variables that pass the allow-list. In `names`, a final `*` matches any ending. */
 export function inheritedVariables(names: string[] = []): Record<string, string> {
   const allowed = [...BASICS, ...PATH_VARIABLES, ...TOOLCHAIN_VARIABLES, ...names];
+  const beginnings = allowed.filter((pattern) => pattern.endsWith("*")).map((pattern) => pattern.slice(0, -1));
   const isAllowed = (name: string): boolean =>
-    allowed.some((pattern) => pattern.endsWith("*") ? name.startsWith(pattern.slice(0, -1)) : name === pattern);
+    allowed.includes(name) || beginnings.some((beginning) => name.startsWith(beginning));
   return Object.fromEntries(Object.keys(process.env).filter(isAllowed).map((name) => [name, process.env[name]!]));
 }
 

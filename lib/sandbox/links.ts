@@ -42,7 +42,22 @@ export function trace(path: string): Trace {
 
 /** What is at `path` itself, if we can reach it. */
 export function statOf(path: string): Stats | undefined {
-  return isKernelPath(path) ? undefined : ifReachable(() => lstatSync(path, { throwIfNoEntry: false }));
+  if (seen?.has(path)) return seen.get(path);
+  const stats = isKernelPath(path) ? undefined : ifReachable(() => lstatSync(path, { throwIfNoEntry: false }));
+  seen?.set(path, stats);
+  return stats;
+}
+
+let seen: Map<string, Stats | undefined> | undefined;
+
+/** Runs a synchronous step that changes nothing, and looks at each path once in it: most share their first folders. */
+export function inOneLook<T>(step: () => T): T {
+  seen = new Map();
+  try {
+    return step();
+  } finally {
+    seen = undefined;
+  }
 }
 
 /** The paths of a folder's entries: none if it is not a folder that we can read. */

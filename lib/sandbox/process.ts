@@ -65,6 +65,11 @@ export async function startWithChannels(
   };
 }
 
+/** Resolves once the channel's end is sent too. The program waits for that, and would otherwise wait for our next work. */
+export function sendWhole(channel: Duplex, text: string): Promise<void> {
+  return new Promise((sent) => channel.once("close", sent).end(text, sent).resume());
+}
+
 /** Waits for a program that takes no input, and gives all that it printed. */
 export async function outputOf(child: Child): Promise<Exit & { output: string }> {
   child.stdin.end();

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { mkdtempSync, realpathSync } from "node:fs";
 import { hostname, tmpdir } from "node:os";
 import { basename, join } from "node:path";
@@ -12,7 +11,8 @@ let hasSwept = false;
 
 /** Its name says whose it is: a kill may come before the journal knows of it, or after, and `off` has no journal. */
 export function makeRunFolder(): string {
-  const prefix = `mistermorph-${createHash("sha256").update(hostname()).digest("hex").slice(0, 6)}-`;
+  // Short, since a socket's path is: the names of a cluster's hosts differ at their ends.
+  const prefix = `mistermorph-${hostname().split(".")[0]!.replaceAll(/\W/g, "").slice(-10)}-`;
   try {
     if (!hasSwept) removeAbandoned(prefix);
     hasSwept = true;

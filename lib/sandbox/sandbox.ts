@@ -8,7 +8,7 @@ import { chooseBackend } from "./backends/choose.ts";
 import { confinedVariables, inheritedVariables, withLoopbackUnproxied } from "./environment.ts";
 import { locateCommand } from "./installation.ts";
 import { type Layout, layOut, placesAtRisk, type Survey, survey } from "./layout.ts";
-import { isInsideAny, statOf, trace } from "./links.ts";
+import { inOneLook, isInsideAny, statOf, trace } from "./links.ts";
 import type { Policy } from "./policy.ts";
 import { type Child, type Program, startProcess } from "./process.ts";
 import type { Watched } from "./protect/baseline.ts";
@@ -114,13 +114,17 @@ async function assemble(asked: SandboxRequest, cleanups: Cleanup[]): Promise<Omi
     ...request.env,
     ...furnished?.env,
   });
-  let found = survey(request);
-  let layout = choosing && layOut(request, found, env);
+  const look = (): [Survey, Layout | undefined] =>
+    inOneLook(() => {
+      const found = survey(request);
+      return [found, choosing && layOut(request, found, env)];
+    });
+  let [found, layout] = look();
   const backend = await choosing;
   let enforcer = UNCONFINED;
   if (backend && layout) {
     const watchAgain = (): Watched => {
-      layout = layOut(request, found = survey(request), env);
+      [found, layout] = look();
       return watch(found, backend);
     };
     cleanups.push(await openJournal(found.policy.stateFolder!, folder, watch(found, backend), watchAgain));

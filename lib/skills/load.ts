@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { quote, UsageError } from "../base/errors.ts";
 import { isInside, resolveUserPath } from "../base/paths.ts";
-import type { Config } from "../config/schema.ts";
+import type { SkillsConfig } from "../config/skills_config.ts";
 import { buildCatalogue } from "./catalogue.ts";
 import type { Discovered } from "./discover.ts";
 import { mentionedSkills } from "./mentions.ts";
@@ -38,7 +38,7 @@ export interface LoadedSkills {
 }
 
 /** The folder that skills are installed in, and the first root. */
-export function skillsFolder(config: Config): string {
+export function skillsFolder(config: SkillsConfig): string {
   return resolveUserPath(config.skills.dir_name, config.file_state_dir);
 }
 
@@ -53,7 +53,7 @@ export function namedFolder(written: string, flag: string): string {
 
 /** Scans the skills folder and `extraDirs`. With `skills.enabled: false` it finds nothing, unless `enabled` is given. */
 export async function discoverSkills(
-  config: Config,
+  config: SkillsConfig,
   extraDirs: string[] = [],
   enabled: boolean = config.skills.enabled,
 ): Promise<SkillLibrary> {
@@ -69,7 +69,7 @@ export async function discoverSkills(
   return { ...discovered, enabled, roots, configured };
 }
 
-function applyLoadList({ skills: { load }, file }: Config, { found, byWord, warnings }: Discovered): Skill[] {
+function applyLoadList({ skills: { load }, file }: SkillsConfig, { found, byWord, warnings }: Discovered): Skill[] {
   if (load.length === 0 || load.includes("*")) return [...found.keys()];
   const chosen = load.flatMap((word) => {
     const skill = byWord.get(foldName(word));

@@ -6,7 +6,7 @@ import type { Screen } from "../screen.ts";
 
 /** Puts the agent's permission requests to the user, one at a time. `undefined` where there is no terminal. */
 export function terminalAsker(screen: Screen): AskPermission | undefined {
-  if (!process.stdin.isTTY || !process.stderr.isTTY) return undefined;
+  if (!process.stderr.isTTY || !process.stdin.isTTY) return undefined;
   let latest: Promise<unknown> = Promise.resolve();
   return (call, signal) => {
     const answer = latest.then(() => !signal.aborted && screen.yieldTo(() => confirmCall(call, signal)));

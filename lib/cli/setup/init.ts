@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { Failure, hasCode, messageOf, quote } from "../../base/errors.ts";
-import { configFile } from "../../config/load.ts";
+import { configFile } from "../../config/file.ts";
 import starter from "../../config/starter.yaml" with { type: "text" };
 import { statOf } from "../../sandbox/links.ts";
 import { note, print, printable, printJson } from "../output.ts";

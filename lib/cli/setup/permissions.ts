@@ -1,6 +1,7 @@
 import { dirname } from "node:path";
 import process from "node:process";
-import { configFile, loadConfig } from "../../config/load.ts";
+import { configFile } from "../../config/file.ts";
+import { loadConfig } from "../../config/load.ts";
 import { EVERY_HOST, mergeNeeds, type Needs } from "../../runtime/permissions.ts";
 import { outermost, trace } from "../../sandbox/links.ts";
 import { type Command, type CommandUnknownOpts, configFlag } from "../command.ts";

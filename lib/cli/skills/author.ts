@@ -2,7 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import process from "node:process";
 import { Failure, quote } from "../../base/errors.ts";
 import { resolveUserPath } from "../../base/paths.ts";
-import type { Config } from "../../config/schema.ts";
+import type { SkillsConfig } from "../../config/skills_config.ts";
 import { createSkill } from "../../skills/create.ts";
 import { lintSkill, type Problem } from "../../skills/lint.ts";
 import { discoverSkills, requireSkill, skillsFolder } from "../../skills/load.ts";
@@ -13,7 +13,7 @@ import type { ReadFlags } from "./list.ts";
 import { counted } from "./render.ts";
 import { visibleLine } from "./visible.ts";
 
-export async function lint(config: Config, words: string[], flags: ReadFlags): Promise<void> {
+export async function lint(config: SkillsConfig, words: string[], flags: ReadFlags): Promise<void> {
   const paths = await pathsOf(config, words, flags.skillsDir ?? []);
   const folders = paths.filter((path) => statSync(path).isDirectory());
   const { locations, warnings } = scanRoots(folders, () => false);
@@ -30,7 +30,7 @@ export async function lint(config: Config, words: string[], flags: ReadFlags): P
   );
 }
 
-async function pathsOf(config: Config, words: string[], extraDirs: string[]): Promise<string[]> {
+async function pathsOf(config: SkillsConfig, words: string[], extraDirs: string[]): Promise<string[]> {
   if (words.length === 0) {
     return (await discoverSkills(config, extraDirs, false)).roots.filter((root) => existsSync(root));
   }

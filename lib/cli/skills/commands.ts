@@ -1,8 +1,9 @@
 import { errorCodeOf, messageOf } from "../../base/errors.ts";
+import type { SkillsConfig } from "../../config/skills_config.ts";
 import {
   type Command,
   type CommandUnknownOpts,
-  configOf,
+  configFlag,
   countFlag,
   durationFlag,
   examples,
@@ -26,6 +27,10 @@ const maxBytes = () =>
 function subcommand(parent: Command, name: string, description: string, ...lines: string[]) {
   const usage = lines.map((line) => `mistermorph skills ${name} ${line}`.trim());
   return parent.command(name).description(description).addOption(json()).addHelpText("after", examples(...usage));
+}
+
+async function configOf(command: CommandUnknownOpts): Promise<SkillsConfig> {
+  return (await import("../../config/skills_config.ts")).loadSkillsConfig(configFlag(command));
 }
 
 /** With `--dest` the config has no say, so it is not read. */

@@ -1,5 +1,5 @@
 import { MIB, readUserFile } from "../../base/text.ts";
-import type { Config } from "../../config/schema.ts";
+import type { SkillsConfig } from "../../config/skills_config.ts";
 import { discoverSkills, requireSkill } from "../../skills/load.ts";
 import { note, print, printJson, warn } from "../output.ts";
 import { visible, visibleLine } from "./visible.ts";
@@ -11,7 +11,7 @@ export interface ReadFlags {
   skillsDir?: string[];
 }
 
-export async function list(config: Config, flags: ReadFlags): Promise<void> {
+export async function list(config: SkillsConfig, flags: ReadFlags): Promise<void> {
   const { found, configured, warnings, roots } = await discoverSkills(config, flags.skillsDir, true);
   const skills = [...found.keys()];
   if (flags.json) return printJson({ skills, warnings });
@@ -38,7 +38,7 @@ export async function list(config: Config, flags: ReadFlags): Promise<void> {
   print(formatTable(columns.map(({ title }) => title), rows));
 }
 
-export async function show(config: Config, word: string, flags: ReadFlags): Promise<void> {
+export async function show(config: SkillsConfig, word: string, flags: ReadFlags): Promise<void> {
   const skill = requireSkill(await discoverSkills(config, flags.skillsDir, true), word);
   const content = readUserFile(skill.file_path, "the skill", MAX_SHOWN_BYTES);
   if (flags.json) return printJson({ ...skill, content });

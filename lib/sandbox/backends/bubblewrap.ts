@@ -11,6 +11,7 @@ import {
   killGroup,
   outputOf,
   type Program,
+  sendWhole,
   signalName,
   startProcess,
   startWithChannels,
@@ -106,8 +107,6 @@ async function startBubblewrap(bwrap: string, options: string[], argv: string[])
   const [command, ...args] = [...prefix ? [...prefix, "scope"] : [], bwrap, "--args", "4", "--", ...argv];
   const { channels, ...child } = await startWithChannels({ command: command!, args, cwd: "/", env }, 3);
   const [info, input, alive] = channels;
-  input!.end([...options, "--info-fd", "3", "--sync-fd", "5", ""].join("\0"));
-  input!.resume();
   // The sandbox's first process leads the program's group, ignores SIGTERM, and takes all others with it when it ends.
   const leader = textOf(info!).then((text) => Number(text.match(/"child-pid": *(\d+)/)?.[1]));
   let ended = false;
@@ -122,6 +121,7 @@ async function startBubblewrap(bwrap: string, options: string[], argv: string[])
       // Until the group exists, there is no program to end gracefully.
       if (!(pid && killGroup(pid, signal)) || signal === "SIGKILL") child.kill("SIGKILL");
     });
+  await sendWhole(input!, [...options, "--info-fd", "3", "--sync-fd", "5", ""].join("\0"));
   return { ...child, exited, kill };
 }
 

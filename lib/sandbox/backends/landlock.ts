@@ -6,7 +6,7 @@ import { IS_BUN, launcher } from "../../runtime/self.ts";
 import type { Grant, Plan } from "../launcher/plan.ts";
 import type { Layout } from "../layout.ts";
 import { entriesOf, isInsideAny, statOf } from "../links.ts";
-import { type Child, outputOf, signalName, startProcess, startWithChannels, textOf } from "../process.ts";
+import { type Child, outputOf, sendWhole, signalName, startProcess, startWithChannels, textOf } from "../process.ts";
 import type { Backend } from "./backend.ts";
 import { usesOthersFiles } from "./owners.ts";
 
@@ -83,8 +83,6 @@ async function startSupervised(plan: Plan): Promise<Child> {
   const [command, ...args] = [...self.argv, "supervise", JSON.stringify(self)];
   const { channels, ...supervisor } = await startWithChannels({ command, args, env: self.env, cwd: "/" }, 2);
   const [control, input] = channels;
-  input!.end(JSON.stringify(plan));
-  input!.resume();
   const exited = Promise.all([supervisor.exited, textOf(control!)]).then(([exit, report]) => {
     for (const channel of channels) channel.destroy();
     if (!report) return exit;
@@ -93,5 +91,6 @@ async function startSupervised(plan: Plan): Promise<Child> {
   });
   const kill: Child["kill"] = (signal) =>
     void (control!.writable && control!.write(Uint8Array.of(constants.signals[signal])));
+  await sendWhole(input!, JSON.stringify(plan));
   return { ...supervisor, exited, kill };
 }

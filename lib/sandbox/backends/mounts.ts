@@ -3,7 +3,7 @@ import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { isInside } from "../../base/paths.ts";
 import type { Layout } from "../layout.ts";
-import { ancestorsOf, foldersBetween, isInsideAny, statOf, trace } from "../links.ts";
+import { ancestorsOf, foldersBetween, inOneLook, isInsideAny, statOf, trace } from "../links.ts";
 
 type Kind = "read" | "write" | "freeze" | "hide";
 
@@ -21,7 +21,9 @@ export interface StandIns {
 export function planMounts(layout: Layout, standIns: StandIns): () => string[] {
   // Only what exists can be made read-only.
   for (const path of layout.sealed) if (!statOf(path)) mkdirSync(path, { recursive: true });
-  const planned = [...effectiveMounts(layout)].map(([path, kind]) => ({ path, kind, inode: statOf(path)?.ino }));
+  const planned = inOneLook(() =>
+    [...effectiveMounts(layout)].map(([path, kind]) => ({ path, kind, inode: statOf(path)?.ino }))
+  );
   const isIntact = ({ path, kind, inode }: typeof planned[number]): boolean => {
     const stats = statOf(path);
     if (!stats || stats.isSymbolicLink()) return false;
