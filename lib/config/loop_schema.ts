@@ -1,16 +1,16 @@
 import * as z from "zod";
-import { count, section, text } from "./fields.ts";
+import { count, rare, section, text } from "./fields.ts";
 import { llmSchema } from "./llm_schema.ts";
 import { toolsSchema } from "./tools_schema.ts";
 
 /** The top-level keys of the parent loop and its tools. */
 export const loopFields = {
-  llm: llmSchema.prefault({}),
+  llm: rare(llmSchema, () => ({ profiles: {} })),
   tools: toolsSchema.prefault({}),
   max_steps: count.refine((steps) => steps > 0, "expected 1 or more").default(15),
   max_token_budget: count.default(0),
   tool_repeat_limit: count.default(3),
   workspace_dir: text.optional(),
   // The Go program's MCP client. Read only to say that its servers are not used.
-  mcp: section({ servers: z.array(z.unknown(), "expected a list").optional() }, { open: true }).optional(),
+  mcp: rare(() => section({ servers: z.array(z.unknown(), "expected a list").optional() }, { open: true }), () => ({})),
 };

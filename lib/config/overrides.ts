@@ -8,6 +8,7 @@ import { writtenKey } from "./validate.ts";
  * The variable of `llm.api_key` is `MISTER_MORPH_LLM_API_KEY`.
  */
 export function applyOverrides(tree: Record<string, unknown>, schema: z.ZodType, prefix = "MISTER_MORPH"): string[] {
+  if (!Object.keys(process.env).some((name) => name.startsWith(`${prefix}_`))) return [];
   return fieldsOf(schema, tree).flatMap(([field, fieldSchema]) => {
     const name = `${prefix}_${field.toUpperCase().replaceAll(/[^A-Z0-9]/g, "_")}`;
     const key = String(writtenKey(tree, field));
@@ -33,6 +34,7 @@ function fieldsOf(schema: z.core.$ZodType, tree: Record<string, unknown>): [stri
 
 function unwrap(schema: z.core.$ZodType): z.core.$ZodType {
   if (schema instanceof z.ZodPipe) return unwrap(schema.in instanceof z.ZodTransform ? schema.out : schema.in);
-  const wraps = schema instanceof z.ZodOptional || schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault;
+  const wraps = schema instanceof z.ZodOptional || schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault ||
+    schema instanceof z.ZodLazy;
   return wraps ? unwrap(schema.unwrap()) : schema;
 }

@@ -1,4 +1,4 @@
-import process from "node:process";
+import { IS_BUN, IS_MAC } from "./host.ts";
 
 /** A C function's argument: an integer, or memory that is passed by address. */
 export type Word = number | bigint | ArrayBufferView;
@@ -23,15 +23,13 @@ interface BunFfi {
   read: { i32(address: number): number };
 }
 
-const [LIBRARY, ERRNO] = process.platform === "darwin"
-  ? ["libSystem.B.dylib", "__error"]
-  : ["libc.so.6", "__errno_location"];
+const [LIBRARY, ERRNO] = IS_MAC ? ["libSystem.B.dylib", "__error"] : ["libc.so.6", "__errno_location"];
 /** Every function is declared with this many integers. One that takes fewer ignores the rest. */
 const ARITY = 7;
 
 /** Binds the named functions of the C library. On Deno this needs `--allow-ffi`. */
 export function openLibc<Name extends string>(...names: Name[]): Libc<Name> {
-  const { functions, addressOf, intAt } = (process.versions.bun ? openOnBun : openOnDeno)([...names, ERRNO]);
+  const { functions, addressOf, intAt } = (IS_BUN ? openOnBun : openOnDeno)([...names, ERRNO]);
   const zeros = Array<bigint>(ARITY).fill(0n);
   const errno = BigInt(functions[ERRNO]!(...zeros));
   return {

@@ -1,5 +1,5 @@
 // Deno's permissions, which confine our own process. Bun has none.
-import { IS_BUN } from "./self.ts";
+import { IS_BUN } from "./host.ts";
 
 /** What a command needs beyond our environment. The paths are absolute, and need not exist. */
 export interface Needs {

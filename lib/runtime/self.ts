@@ -1,10 +1,8 @@
 import process from "node:process";
+import { IS_BUN } from "./host.ts";
 
 /** The first argument that makes the binary act as the sandbox's launcher. */
 export const LAUNCHER_ARGUMENT = "--internal-launcher";
-
-/** Bun has no permissions to keep FFI from our own process, and hands a relative path to the kernel as it is. */
-export const IS_BUN = Boolean(process.versions.bun);
 
 /** Whether our files are on disk. A binary starts itself as the launcher, which only ours knows how to be. */
 export const RUNS_FROM_SOURCE = !IS_BUN && !Deno.build.standalone && import.meta.dirname !== undefined;

@@ -70,6 +70,12 @@ export function sendWhole(channel: Duplex, text: string): Promise<void> {
   return new Promise((sent) => channel.once("close", sent).end(text, sent).resume());
 }
 
+/** Whether a program exits 0. It gets no pipes, which would take longer than a short program does. */
+export async function succeeds({ command, args, cwd, env = {} }: Program): Promise<boolean> {
+  const [exitCode] = await once(spawn(command, args, { cwd, env, detached: true, stdio: "ignore" }), "exit");
+  return exitCode === 0;
+}
+
 /** Waits for a program that takes no input, and gives all that it printed. */
 export async function outputOf(child: Child): Promise<Exit & { output: string }> {
   child.stdin.end();

@@ -7,7 +7,8 @@ import { basename, dirname, join, resolve } from "node:path";
 import process from "node:process";
 import { writeFileAtomically } from "../base/atomic_write.ts";
 import { Failure, hasCode, lacksPermission, quote } from "../base/errors.ts";
-import { IS_BUN, launcher } from "../runtime/self.ts";
+import { IS_BUN } from "../runtime/host.ts";
+import { launcher } from "../runtime/self.ts";
 import { foldersBetween, ifReachable, statOf } from "./links.ts";
 
 /** Never waits for the other end of a FIFO. */

@@ -1,7 +1,8 @@
 import { chmodSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import process from "node:process";
-import { IS_BUN, launcher } from "../../runtime/self.ts";
+import { IS_BUN } from "../../runtime/host.ts";
+import { launcher } from "../../runtime/self.ts";
 import type { Layout } from "../layout.ts";
 import { ifReachable, statOf } from "../links.ts";
 import {
@@ -15,6 +16,7 @@ import {
   signalName,
   startProcess,
   startWithChannels,
+  succeeds,
   textOf,
 } from "../process.ts";
 import type { Backend, Enforcer } from "./backend.ts";
@@ -35,10 +37,11 @@ let scoped: Promise<void> | undefined;
 export async function probeBubblewrap(searchPath: string): Promise<Backend> {
   const bwrap = findCommand("bwrap", searchPath);
   if (!bwrap) throw new Error("it is not installed; install the package bubblewrap");
-  const { exitCode, output } = await outputOf(
-    await startProcess({ command: bwrap, args: trialArguments(bwrap, "--proc", "/proc"), cwd: "/" }),
-  );
-  if (exitCode !== 0) throw new Error(`it does not work here (${output}); it needs version 0.5 and user namespaces`);
+  const trial = { command: bwrap, args: trialArguments(bwrap, "--proc", "/proc"), cwd: "/" };
+  if (!await succeeds(trial)) {
+    const { output } = await outputOf(await startProcess(trial));
+    throw new Error(`it does not work here (${output}); it needs version 0.5 and user namespaces`);
+  }
   // Sharing the network shares abstract sockets, so Landlock scopes them. Bun needs no second process for that.
   if (IS_BUN) await (scoped ??= import("../launcher/landlock.ts").then((landlock) => landlock.scopeAbstractSockets()));
   return {

@@ -1,5 +1,5 @@
 // The Linux system calls that no runtime offers. Everything here goes through FFI, so Deno need grant nothing else.
-import process from "node:process";
+import { IS_ARM } from "../../runtime/host.ts";
 import { cString, openLibc, type Word } from "../../runtime/libc.ts";
 
 /** Numbers on x86-64 and on arm64, which has no plain `chmod`, `open` or `mknod`. */
@@ -49,10 +49,10 @@ export const AT_FDCWD = -100;
 export const O_CLOEXEC = 0o2000000;
 const EINTR = 4;
 
-export const libc = openLibc("syscall", "posix_spawn");
+export const libc = openLibc("syscall");
 
 export function numberOf(name: SystemCall): number {
-  return NUMBERS[name][process.arch === "arm64" ? 1 : 0];
+  return NUMBERS[name][IS_ARM ? 1 : 0];
 }
 
 /** The call's result, or the negated `errno`. */

@@ -1,9 +1,8 @@
 // The launcher: the steps of confinement that need FFI, each in a short process of its own.
-import process from "node:process";
-import { IS_BUN } from "../../runtime/self.ts";
+import { ARGS, exit } from "../../runtime/host.ts";
 
 const MODES: Record<string, (...args: string[]) => Promise<unknown>> = {
-  version: async () => process.exit((await import("./landlock.ts")).landlockVersion()),
+  version: async () => exit((await import("./landlock.ts")).landlockVersion()),
   supervise: async (launcher) => (await import("./supervise.ts")).supervise(JSON.parse(launcher)),
   confine: async () => (await import("./confine.ts")).confine(),
   async scope(...argv) {
@@ -14,12 +13,12 @@ const MODES: Record<string, (...args: string[]) => Promise<unknown>> = {
   link: async (target, path) => (await import("./files.ts")).link(target, path),
 };
 
-const [, mode = "", ...args] = IS_BUN ? process.argv.slice(2) : Deno.args;
+const [, mode = "", ...args] = ARGS;
 try {
   await MODES[mode]!(...args);
-  process.exit(0);
+  exit(0);
 } catch (error) {
   const line = new TextEncoder().encode(`${(error as Error).message}\n`);
   (await import("../../runtime/libc.ts")).openLibc("write").call("write", 2, line, line.length);
-  process.exit(126);
+  exit(126);
 }

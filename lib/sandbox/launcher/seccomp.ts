@@ -1,5 +1,5 @@
 // Refuses the system calls by which a program could do what this version of Landlock does not control.
-import process from "node:process";
+import { IS_ARM } from "../../runtime/host.ts";
 import { demand, libc, numberOf, type SystemCall } from "./kernel.ts";
 import { SINCE } from "./landlock.ts";
 
@@ -56,7 +56,7 @@ export function filterSystemCalls(version: number): void {
   const program: Instruction[] = [
     // Another calling convention has other numbers, so none of its calls is let through.
     [LOAD, 0, 0, 4],
-    [IF_EQUAL, 0, 2, process.arch === "arm64" ? 0xc00000b7 : 0xc000003e],
+    [IF_EQUAL, 0, 2, IS_ARM ? 0xc00000b7 : 0xc000003e],
     [LOAD, 0, 0, 0],
     [IF_AT_LEAST, 0, 1, FIRST_X32_CALL],
     [RETURN, 0, 0, FAIL | ENOSYS],

@@ -1,7 +1,7 @@
 // Landlock has no process namespace. This stays outside the sandbox, adopts every orphan, and ends them all.
-import { cString } from "../../runtime/libc.ts";
+import { cString, openLibc } from "../../runtime/libc.ts";
 import type { Launcher } from "../../runtime/self.ts";
-import { AT_FDCWD, attempt, cStrings, demand, keepOnExec, libc, O_CLOEXEC, readAll, writeText } from "./kernel.ts";
+import { AT_FDCWD, attempt, cStrings, demand, keepOnExec, O_CLOEXEC, readAll, writeText } from "./kernel.ts";
 import { CONTROL_DESCRIPTOR, PLAN_DESCRIPTOR } from "./plan.ts";
 
 const [SIGKILL, WNOHANG, WALL, POLLIN, ECHILD] = [9, 1, 0x40000000, 1, 10];
@@ -13,7 +13,15 @@ export function supervise({ argv, env }: Launcher): void {
   keepOnExec(PLAN_DESCRIPTOR);
   const pid = new Int32Array(1);
   const variables = cStrings(Object.entries(env).map(([name, value]) => `${name}=${value}`));
-  const error = libc.call("posix_spawn", pid, cString(argv[0]), 0, 0, cStrings([...argv, "confine"]), variables);
+  const error = openLibc("posix_spawn").call(
+    "posix_spawn",
+    pid,
+    cString(argv[0]),
+    0,
+    0,
+    cStrings([...argv, "confine"]),
+    variables,
+  );
   if (error) throw new Error(`Cannot start the launcher: error ${error}`);
   for (const descriptor of [0, 1, PLAN_DESCRIPTOR]) attempt("close", descriptor);
   try {
