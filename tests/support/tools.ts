@@ -14,7 +14,15 @@ export const DENO_DIR = process.env.DENO_DIR ?? join(REPO, "dist/deno_cache");
 
 export const RUNTIMES = {
   binary: [BINARY],
-  deno: [Deno.execPath(), "run", "--quiet", "--no-prompt", "-P=cli", join(REPO, "main.ts")],
+  deno: [
+    Deno.execPath(),
+    "run",
+    "--quiet",
+    "--no-prompt",
+    "--unstable-lazy-dynamic-imports",
+    "-P=cli",
+    join(REPO, "main.ts"),
+  ],
 };
 
 const TOOLS_BIN = join(REPO, ".tools/npm/node_modules/.bin");
