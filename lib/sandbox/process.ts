@@ -35,12 +35,14 @@ export function startProcess(program: Program): Promise<Child> {
   return startWithChannels(program, 0);
 }
 
-/** As `startProcess`, with `count` more descriptors, from 3 up, that go both ways. */
+/** As `startProcess`, with `count` more descriptors, from 3 up, that go both ways, and after those the `shared` ones. */
 export async function startWithChannels(
   { command, args, cwd, env = {} }: Program,
   count: number,
+  shared: number[] = [],
 ): Promise<Child & { channels: Duplex[] }> {
-  const child = spawn(command, args, { cwd, env, detached: true, stdio: Array<"pipe">(3 + count).fill("pipe") });
+  const stdio = [...Array<"pipe">(3 + count).fill("pipe"), ...shared];
+  const child = spawn(command, args, { cwd, env, detached: true, stdio });
   let ended = false;
   const exited = new Promise<Exit>((resolve) =>
     child.once("exit", (exitCode, signal) => {
@@ -51,7 +53,7 @@ export async function startWithChannels(
     })
   );
   await once(child, "spawn");
-  const channels = child.stdio.slice(3) as Duplex[];
+  const channels = child.stdio.slice(3, 3 + count) as Duplex[];
   for (const stream of [child.stdin!, ...channels]) {
     stream.on("error", () => {/* A program may end without reading its input; `exited` tells how. */});
   }

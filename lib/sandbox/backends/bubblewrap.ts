@@ -5,21 +5,9 @@ import { IS_BUN } from "../../runtime/host.ts";
 import { launcher } from "../../runtime/self.ts";
 import type { Layout } from "../layout.ts";
 import { ifReachable, statOf } from "../links.ts";
-import {
-  type Child,
-  type Exit,
-  findCommand,
-  killGroup,
-  outputOf,
-  type Program,
-  sendWhole,
-  signalName,
-  startProcess,
-  startWithChannels,
-  succeeds,
-  textOf,
-} from "../process.ts";
+import { type Child, findCommand, outputOf, type Program, startProcess, succeeds } from "../process.ts";
 import type { Backend, Enforcer } from "./backend.ts";
+import { prepareToStart, startBubblewrap } from "./bubblewrap_process.ts";
 import { planMounts } from "./mounts.ts";
 import { usesOthersFiles } from "./owners.ts";
 
@@ -31,19 +19,15 @@ const USER = ["--unshare-user", ...IS_ROOT ? ["--uid", STAND_IN_ID, "--gid", STA
 /** In a user namespace root would lose its access to other users' files. */
 const ROOT_OVER_OWNERS = ["--cap-add", "CAP_DAC_OVERRIDE"];
 
-/** The kernel stacks only 16 rulesets, so this process takes its own once. */
-let scoped: Promise<void> | undefined;
-
 export async function probeBubblewrap(searchPath: string): Promise<Backend> {
   const bwrap = findCommand("bwrap", searchPath);
   if (!bwrap) throw new Error("it is not installed; install the package bubblewrap");
   const trial = { command: bwrap, args: trialArguments(bwrap, "--proc", "/proc"), cwd: "/" };
-  if (!await succeeds(trial)) {
+  const [works] = await Promise.all([succeeds(trial), prepareToStart()]);
+  if (!works) {
     const { output } = await outputOf(await startProcess(trial));
     throw new Error(`it does not work here (${output}); it needs version 0.5 and user namespaces`);
   }
-  // Sharing the network shares abstract sockets, so Landlock scopes them. Bun needs no second process for that.
-  if (IS_BUN) await (scoped ??= import("../launcher/landlock.ts").then((landlock) => landlock.scopeAbstractSockets()));
   return {
     name: "bubblewrap",
     code: [bwrap, ...IS_BUN ? [] : launcher().code],
@@ -99,37 +83,4 @@ function standInAccount(folder: string): string[] {
   if (!root) return [];
   writeFileSync(join(folder, "passwd"), `${root[1]}:${STAND_IN_ID}:${STAND_IN_ID}:${root[2]}\n${accounts}`);
   return ["--ro-bind", join(folder, "passwd"), "/etc/passwd"];
-}
-
-/**
- * The options go through a descriptor. On the command line everyone would see the variables, and in the environment
- * one such as LD_PRELOAD would act on bubblewrap itself, outside the sandbox.
- */
-async function startBubblewrap(bwrap: string, options: string[], argv: string[]): Promise<Child> {
-  const { argv: prefix, env } = IS_BUN ? { argv: undefined, env: {} } : launcher();
-  const [command, ...args] = [...prefix ? [...prefix, "scope"] : [], bwrap, "--args", "4", "--", ...argv];
-  const { channels, ...child } = await startWithChannels({ command: command!, args, cwd: "/", env }, 3);
-  const [info, input, alive] = channels;
-  // The sandbox's first process leads the program's group, ignores SIGTERM, and takes all others with it when it ends.
-  const leader = textOf(info!).then((text) => Number(text.match(/"child-pid": *(\d+)/)?.[1]));
-  let ended = false;
-  const exited = Promise.all([child.exited, textOf(alive!)]).then(([exit]) => {
-    ended = true;
-    for (const channel of channels) channel.destroy();
-    return withSignal(exit);
-  });
-  const kill: Child["kill"] = (signal) =>
-    void leader.then((pid) => {
-      if (ended) return;
-      // Until the group exists, there is no program to end gracefully.
-      if (!(pid && killGroup(pid, signal)) || signal === "SIGKILL") child.kill("SIGKILL");
-    });
-  await sendWhole(input!, [...options, "--info-fd", "3", "--sync-fd", "5", ""].join("\0"));
-  return { ...child, exited, kill };
-}
-
-/** Bubblewrap reports a signal as a shell does, so an exit code that says the same cannot be told from it. */
-function withSignal(exit: Exit): Exit {
-  const signal = signalName((exit.exitCode ?? 0) - 128);
-  return signal ? { exitCode: null, signal } : exit;
 }

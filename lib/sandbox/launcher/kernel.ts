@@ -11,6 +11,7 @@ const NUMBERS = {
   rt_sigaction: [13, 134],
   rt_sigprocmask: [14, 135],
   ioctl: [16, 29],
+  pwrite64: [18, 68],
   getpid: [39, 172],
   socket: [41, 198],
   socketpair: [53, 199],
@@ -33,6 +34,8 @@ const NUMBERS = {
   openat: [257, 56],
   fchmodat: [268, 53],
   ppoll: [271, 73],
+  dup3: [292, 24],
+  memfd_create: [319, 279],
   io_uring_setup: [425, 425],
   pidfd_open: [434, 434],
   close_range: [436, 436],
@@ -78,6 +81,14 @@ export function readAll(descriptor: number): string {
 export function writeText(descriptor: number, text: string): void {
   const bytes = cString(text);
   attempt("write", descriptor, bytes, bytes.length - 1);
+}
+
+/** A descriptor that reads as `text`, which never reaches a disk. */
+export function fileInMemory(text: string): number {
+  const MFD_CLOEXEC = 1;
+  const [descriptor, bytes] = [demand("memfd_create", cString("options"), MFD_CLOEXEC), cString(text)];
+  if (demand("pwrite64", descriptor, bytes, bytes.length - 1, 0) < bytes.length - 1) throw new Error("Out of memory");
+  return descriptor;
 }
 
 /** A null-terminated array of C strings. One buffer holds the array and the strings, so that they live as long. */

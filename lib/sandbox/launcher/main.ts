@@ -5,10 +5,7 @@ const MODES: Record<string, (...args: string[]) => Promise<unknown>> = {
   version: async () => exit((await import("./landlock.ts")).landlockVersion()),
   supervise: async (launcher) => (await import("./supervise.ts")).supervise(JSON.parse(launcher)),
   confine: async () => (await import("./confine.ts")).confine(),
-  async scope(...argv) {
-    (await import("./landlock.ts")).scopeAbstractSockets();
-    (await import("./kernel.ts")).execute(argv[0]!, argv, {}, 5);
-  },
+  bubblewrap: async () => (await import("./bubblewrap.ts")).becomeBubblewrap(),
   move: async (staged, root, name, ...folders) => (await import("./files.ts")).move(staged, root, name, folders),
   link: async (target, path) => (await import("./files.ts")).link(target, path),
 };

@@ -3,6 +3,15 @@ export const CONTROL_DESCRIPTOR = 3;
 /** The plan comes this way because a command line is visible to everyone, and a variable would act on the launcher. */
 export const PLAN_DESCRIPTOR = 4;
 
+/** Bubblewrap reads its options here. The launcher first reads its order here. */
+export const OPTIONS_DESCRIPTOR = 5;
+
+export interface BubblewrapOrder {
+  argv: [string, ...string[]];
+  /** Each ends with a null character. */
+  options: string;
+}
+
 export interface Grant {
   path: string;
   access: "list" | "read" | "device" | "write" | "connect";

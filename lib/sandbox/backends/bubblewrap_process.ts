@@ -1,0 +1,70 @@
+// Starts bubblewrap where it cannot reach outside abstract sockets, which sharing the network would allow.
+import { closeSync } from "node:fs";
+import { IS_BUN } from "../../runtime/host.ts";
+import { launcher } from "../../runtime/self.ts";
+import { type BubblewrapOrder, OPTIONS_DESCRIPTOR } from "../launcher/plan.ts";
+import { type Child, type Exit, killGroup, sendWhole, signalName, startWithChannels, textOf } from "../process.ts";
+
+type Started = ReturnType<typeof startWithChannels>;
+
+/** The kernel stacks only 16 rulesets, so this process takes its own once. */
+let scoped: Promise<void> | undefined;
+/** A launcher that waits for its order. */
+let spare: Started | undefined;
+
+/** Does ahead of time what the first start would wait for. Bun needs no launcher, since it has FFI itself. */
+export async function prepareToStart(): Promise<void> {
+  if (!IS_BUN) return void (spare ??= startLauncher()).catch(() => {/* The start that takes it hears. */});
+  await (scoped ??= import("../launcher/landlock.ts").then((landlock) => landlock.scopeAbstractSockets()));
+}
+
+/**
+ * The options go through a descriptor. On the command line everyone would see the variables, and in the environment
+ * one such as LD_PRELOAD would act on bubblewrap itself, outside the sandbox.
+ */
+export async function startBubblewrap(bwrap: string, options: string[], argv: string[]): Promise<Child> {
+  const { channels, ...child } = await (IS_BUN ? startDirectly : startThroughLauncher)({
+    argv: [bwrap, "--args", `${OPTIONS_DESCRIPTOR}`, "--", ...argv],
+    options: [...options, "--info-fd", "3", "--sync-fd", "4", ""].join("\0"),
+  });
+  const [info, alive] = channels;
+  // The sandbox's first process leads the program's group, ignores SIGTERM, and takes all others with it when it ends.
+  const leader = textOf(info!).then((text) => Number(text.match(/"child-pid": *(\d+)/)?.[1]));
+  let ended = false;
+  const exited = Promise.all([child.exited, textOf(alive!)]).then(([exit]) => {
+    ended = true;
+    for (const channel of channels) channel.destroy();
+    return withSignal(exit);
+  });
+  const kill: Child["kill"] = (signal) =>
+    void leader.then((pid) => {
+      if (ended) return;
+      // Until the group exists, there is no program to end gracefully.
+      if (!(pid && killGroup(pid, signal)) || signal === "SIGKILL") child.kill("SIGKILL");
+    });
+  return { ...child, exited, kill };
+}
+
+async function startDirectly({ argv: [command, ...args], options }: BubblewrapOrder): Started {
+  await prepareToStart();
+  const descriptor = (await import("../launcher/kernel.ts")).fileInMemory(options);
+  return startWithChannels({ command, args, cwd: "/" }, 2, [descriptor]).finally(() => closeSync(descriptor));
+}
+
+async function startThroughLauncher(order: BubblewrapOrder): Started {
+  const starting = spare ?? startLauncher();
+  spare = undefined;
+  await sendWhole((await starting).channels[2]!, JSON.stringify(order));
+  return starting;
+}
+
+function startLauncher(): Started {
+  const { argv: [command, ...args], env } = launcher();
+  return startWithChannels({ command, args: [...args, "bubblewrap"], cwd: "/", env }, 3);
+}
+
+/** Bubblewrap reports a signal as a shell does, so an exit code that says the same cannot be told from it. */
+function withSignal(exit: Exit): Exit {
+  const signal = signalName((exit.exitCode ?? 0) - 128);
+  return signal ? { exitCode: null, signal } : exit;
+}
