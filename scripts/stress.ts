@@ -15,7 +15,7 @@ import { parseArgs } from "node:util";
 import { messageOf } from "../lib/base/errors.ts";
 import { MIB } from "../lib/base/text.ts";
 import type { Result } from "../lib/delegate/batch/result.ts";
-import { BINARY, BUN, REPO, SYSTEM_PATH } from "../tests/support/tools.ts";
+import { BINARY, BUN, SYSTEM_PATH } from "../tests/support/tools.ts";
 import { Stage } from "./bench/harness/workload.ts";
 
 const MAX_PEAK_MB = 200;
@@ -59,7 +59,7 @@ function setUp(): void {
   const profile = (name: string, ...args: string[]): object => ({
     name,
     command: BUN,
-    args: [join(REPO, "tests/support/script_agent.mjs"), ...args],
+    args: [stage.agent, ...args],
   });
   const faulty = Object.entries(FAULTS).map(([name, [steps]]) => profile(name, "steps", JSON.stringify(steps)));
   stage.config({ sandbox: flags.sandbox, acp: { agents: [profile("echoes", "prompt"), ...faulty] } });

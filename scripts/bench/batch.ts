@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { BUN, REPO } from "../../tests/support/tools.ts";
+import { BUN } from "../../tests/support/tools.ts";
 import type { Target, Workload } from "./harness/workload.ts";
 
 const JOBS = "4";
@@ -13,7 +13,7 @@ function batch(count: number, target?: Target): Workload {
     name: `${count.toLocaleString("en-US")} tasks, ${JOBS} at once`,
     target,
     setUp(stage) {
-      const agentArgs = [join(REPO, "tests/support/script_agent.mjs"), "hello"];
+      const agentArgs = [stage.agent, "hello"];
       const agentLine = [BUN, ...agentArgs].map((word) => JSON.stringify(word)).join(" ");
       const ids = Array.from({ length: count }, (_, index) => `task-${index}`);
       const out = join(stage.root, "results.jsonl");

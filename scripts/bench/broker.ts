@@ -9,10 +9,9 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { KIB, MIB } from "../../lib/base/text.ts";
-import { BUN, REPO } from "../../tests/support/tools.ts";
+import { BUN } from "../../tests/support/tools.ts";
 import type { Stage, Workload } from "./harness/workload.ts";
 
-const AGENT = join(REPO, "tests/support/script_agent.mjs");
 const KEY = "sk-bench-7Hq2Lx9Zt4Vb8Nc1Rw6Yd3Mf5";
 const RECORD = '{"id":4211,"status":"sent","note":"Paid in full\\nsee \\"terms\\"","url":"https://a.test/?q=a%20b"},\n';
 const MARKUP = '<div class="row"><p>Some <b>ordinary</b> text &amp; a <a href="/docs/start">link</a>.</p></div>\n';
@@ -67,7 +66,7 @@ function fetchingOverMcp(name: string, calls: number, bytes: number): Workload {
         initialize: [[{ reply: { protocolVersion: 1, agentCapabilities: { mcpCapabilities: { http: true } } } }]],
         "session/prompt": [Array(calls).fill({ urlFetch: { url, auth_profile: "api" } })],
       };
-      const args = [AGENT, "wire", stage.write("script.json", JSON.stringify(script))];
+      const args = [stage.agent, "wire", stage.write("script.json", JSON.stringify(script))];
       stage.config({ ...config, acp: { agents: [{ name: "scripted", command: BUN, args }] } });
       return {
         ours: {
@@ -92,7 +91,7 @@ function servingHost(name: string, tool: "url_fetch" | "read_skill" | "acp_spawn
       const { url, config } = await serveApi(stage, bytes);
       const skill = `---\ndescription: Bills\nauth_profiles: [api]\n---\n${RECORD.repeat(bytes / RECORD.length)}End`;
       if (tool === "read_skill") stage.write(join(stage.home, ".morph/skills/bills/SKILL.md"), skill);
-      const agents = [{ name: "scripted", command: BUN, args: [AGENT, "hello"] }];
+      const agents = [{ name: "scripted", command: BUN, args: [stage.agent, "hello"] }];
       stage.config({ ...config, acp: { agents } });
       const { input, expected } = {
         url_fetch: { input: { url, auth_profile: "api" }, expected: '[redacted]"}' },

@@ -1,7 +1,6 @@
 // `acp spawn` beside `acpx exec`. Both drive the same scripted agent on the same runtime; ours is in the sandbox.
 import assert from "node:assert/strict";
-import { join } from "node:path";
-import { BUN, REPO } from "../../tests/support/tools.ts";
+import { BUN } from "../../tests/support/tools.ts";
 import type { Stage, Target, Workload } from "./harness/workload.ts";
 
 const TASK = "Do the task";
@@ -24,7 +23,7 @@ function delegation(name: string, job: Job, target?: Target): Workload {
     target,
     setUp(stage) {
       const { args, answer } = job(stage);
-      const agentArgs = [join(REPO, "tests/support/script_agent.mjs"), ...args];
+      const agentArgs = [stage.agent, ...args];
       const agentLine = [BUN, ...agentArgs].map((word) => JSON.stringify(word)).join(" ");
       const checkAnswer = (text: string): void =>
         assert.ok(text.trim() === answer.trim(), `${text.length} characters, starting: ${text.slice(0, 200)}`);

@@ -1,9 +1,8 @@
 // What the sandbox costs: at the start of a task, for each terminal, and for work on files.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { join } from "node:path";
 import type { SandboxChoice } from "../../lib/config/choices.ts";
-import { BUN, REPO } from "../../tests/support/tools.ts";
+import { BUN } from "../../tests/support/tools.ts";
 import type { Command, Stage, Workload } from "./harness/workload.ts";
 
 const FILES = 2000;
@@ -15,7 +14,7 @@ const FILE_WORK = `for round in $(seq ${ROUNDS}); do
 done | wc -l`;
 
 function spawn(stage: Stage, backend: SandboxChoice, args: string[], answer: RegExp): Command {
-  const agent = { name: "scripted", command: BUN, args: [join(REPO, "tests/support/script_agent.mjs"), ...args] };
+  const agent = { name: "scripted", command: BUN, args: [stage.agent, ...args] };
   stage.config({ acp: { agents: [agent] } });
   return {
     args: ["acp", "spawn", "--agent", "scripted", "--sandbox", backend, "--json", "Do the task"],

@@ -3,13 +3,13 @@ import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { BUN, REPO } from "../../tests/support/tools.ts";
+import { BUN } from "../../tests/support/tools.ts";
 import type { Stage, Workload } from "./harness/workload.ts";
 
 const SIZES = [5, 50];
 
 function configure(stage: Stage, count: number): void {
-  const args = [join(REPO, "tests/support/script_agent.mjs"), "hello"];
+  const args = [stage.agent, "hello"];
   const names = Array.from({ length: count }, (_, index) => `agent${index}`);
   stage.config({ acp: { agents: names.map((name) => ({ name, command: BUN, args })) } });
   for (const name of names) {

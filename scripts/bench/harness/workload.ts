@@ -1,7 +1,9 @@
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import type { Readable, Writable } from "node:stream";
+
+const SCRIPT_AGENT = new URL("../../../tests/support/script_agent.mjs", import.meta.url);
 
 /** One row of the table. */
 export interface Workload {
@@ -45,6 +47,8 @@ export class Stage {
   readonly home = this.#folder("home");
   readonly project = this.#folder("project");
   readonly tmp = this.#folder("tmp");
+  /** The scripted agent, in a folder of its own as an installed one is. */
+  readonly agent = this.write(join(this.root, "agent/agent.mjs"), readFileSync(SCRIPT_AGENT));
   readonly #cleanups: (() => unknown)[] = [];
 
   /** Writes a file, by a path that is absolute or starts at the project, and returns its absolute path. */
