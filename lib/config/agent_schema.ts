@@ -1,25 +1,27 @@
 import * as z from "zod";
-import { choice, duration, filledText, flag, section, text, textList, textMap } from "./fields.ts";
+import { choice, duration, filledText, flag, rare, section, text, textList, textMap } from "./fields.ts";
 import { PERMISSION_MODES, SANDBOX_CHOICES } from "./choices.ts";
 
 /** YAML 1.1 tools write `off` as `false`. */
 export const sandboxChoice = z.preprocess((value) => value === false ? "off" : value, choice(SANDBOX_CHOICES));
 
-const mcpServerFields = {
+// The types of these are inferred from their fields.
+const mcpServerFields = () => ({
   type: choice(["stdio", "http", "streamable-http", "sse"]).optional(),
   command: filledText.optional(),
   args: z.array(text, "expected a list").default([]),
   env: textMap.default({}),
   url: filledText.optional(),
   headers: textMap.default({}),
-};
+});
 
-const mcpServer = section({ name: filledText, ...mcpServerFields });
+const mcpServer = () => section({ name: filledText, ...mcpServerFields() });
 
 /** The `mcpServers` JSON that MCP hosts share. Each host adds keys of its own. */
-export const mcpConfigSchema = z.object({
-  mcpServers: z.record(z.string(), section({ ...mcpServerFields, disabled: flag.default(false) }, { open: true })),
-}, 'expected {"mcpServers": {…}}');
+export const mcpConfigSchema = () =>
+  z.object({
+    mcpServers: z.record(z.string(), section({ ...mcpServerFields(), disabled: flag.default(false) }, { open: true })),
+  }, 'expected {"mcpServers": {…}}');
 
 export const agentSchema = section({
   name: filledText,
@@ -39,10 +41,10 @@ export const agentSchema = section({
   sandbox: sandboxChoice.optional(),
   permissions: choice(PERMISSION_MODES).default("auto"),
   session_options: z.record(z.string(), z.unknown(), "expected keys with values").default({}),
-  mcp_servers: z.array(mcpServer, "expected a list").default([]),
+  mcp_servers: rare(() => z.array(mcpServer(), "expected a list"), () => []),
   timeout: duration.optional(),
   idle_timeout: duration.optional(),
 }, { ignored: ["type"] });
 
 export type AgentConfig = z.output<typeof agentSchema>;
-export type McpServerConfig = z.output<typeof mcpServer>;
+export type McpServerConfig = z.output<ReturnType<typeof mcpServer>>;

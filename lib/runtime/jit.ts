@@ -1,8 +1,13 @@
+// The binary is built to start with its JIT held back, since most runs end before compiling would pay.
 const SHORT_RUN_MS = 120;
 
 const { Bun } = globalThis as { Bun?: { unsafe: { setJITPolicy(scale: number): void } } };
 
-/** The binary is built to start with its JIT held back. A run that lasts gets the usual one. */
+/** For the start of work that is known to be heavy, during which no timer would fire. */
+export function releaseJit(): void {
+  Bun?.unsafe.setJITPolicy(1);
+}
+
 export function releaseJitLater(): void {
-  if (Bun) setTimeout(() => Bun.unsafe.setJITPolicy(1), SHORT_RUN_MS);
+  if (Bun) setTimeout(releaseJit, SHORT_RUN_MS);
 }

@@ -1,6 +1,7 @@
 import { Buffer, isUtf8 } from "node:buffer";
 import { hasCode, messageOf } from "../../base/errors.ts";
 import { decodeText, MIB } from "../../base/text.ts";
+import { releaseJit } from "../../runtime/jit.ts";
 import { metadataOf, parseFrontMatter } from "../front_matter.ts";
 import type { Contents } from "../sources/bundle.ts";
 import { type Member, membersOf } from "./archives.ts";
@@ -29,6 +30,7 @@ interface Review {
 
 /** Reads every file of a skill, whole, as untrusted. The worst risks come first. */
 export function reviewSkill({ files, risks }: Contents): Risk[] {
+  releaseJit();
   const review = { risks: [...risks], room: MAX_UNPACKED_BYTES, cues: 0 };
   for (const [file, { bytes }] of files) {
     reviewFile(review, file, Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), 0);
