@@ -41,15 +41,17 @@ function writeSkills(stage: Stage, folder: string, count: number, withFiles = fa
 
 const reports = (count: number): Command["check"] => (stdout) => assert.equal(JSON.parse(stdout).skills.length, count);
 
-function list(count: number, target: Target): Workload {
+/** With a config file to check, there is no peer: it has none. */
+function list(count: number, target?: Target): Workload {
   return {
-    name: `List ${label(count)} skills`,
+    name: `List ${label(count)} skills${target ? "" : ", with a config"}`,
     target,
     setUp(stage) {
       writeSkills(stage, SKILLS, count);
+      if (!target) stage.config({ skills: { enabled: true }, acp: { agents: [{ name: "claude" }] } });
       return {
         ours: { args: ["skills", "list", "--skills-dir", SKILLS, "--json"], check: reports(count) },
-        peer: {
+        peer: target && {
           command: "skills",
           args: ["list", "--json"],
           check: (out) => assert.equal(JSON.parse(out).length, count),
@@ -140,6 +142,7 @@ function maintenance(count: number): Workload[] {
 
 export default [
   list(20, { binary: 8 }),
+  list(20),
   list(1000, { binary: 8 }),
   list(10_000, { binary: 6 }),
   install(18, "12 MB", { binary: 2 }),

@@ -96,7 +96,7 @@ async function startService(world) {
   const sockets = ["outside/service.sock", "second/agent.sock", "shown/docker.sock"].map((name) =>
     join(world.root, name)
   );
-  const asUser = world.command[0].endsWith("setpriv") ? world.command.slice(0, -1) : [];
+  const asUser = world.command.includes("/usr/bin/setpriv") ? world.command.slice(0, -1) : [];
   const args = ["-e", SERVICE, JSON.stringify([...sockets, `\0${world.root}`])];
   const { child, output } = world.start(args, { command: [...asUser, BUN] });
   world.write("port", await until(() => output.stdout.trim(), () => output.stderr));

@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { statSync } from "node:fs";
 import process from "node:process";
 import { listBackends } from "../../lib/sandbox/backends/choose.ts";
-import { cliTest, scriptedAgent } from "../support/cli.ts";
+import { ancestorsOf } from "../../lib/sandbox/links.ts";
+import { cliTest, REPO, scriptedAgent } from "../support/cli.ts";
 
 export const IS_ROOT = process.getuid() === 0;
 export const BACKENDS = ["bubblewrap", "landlock"];
@@ -36,7 +38,20 @@ export function tableTest(name, body) {
 export function becomeOrdinaryUser(world) {
   if (!IS_ROOT) return;
   execFileSync("chown", ["-R", `${NOBODY}:${NOBODY}`, world.root]);
-  world.command = ["/usr/bin/setpriv", "--reuid", NOBODY, "--regid", NOBODY, "--clear-groups", ...world.command];
+  const setpriv = ["/usr/bin/setpriv", "--reuid", NOBODY, "--regid", NOBODY, "--clear-groups"];
+  world.command = [...withCheckoutInReach(world), ...setpriv, ...world.command];
+}
+
+/** The checkout may lie in a folder that only root can enter. A mount namespace then shows it with open parents. */
+function withCheckoutInReach(world) {
+  const closed = [REPO, ...ancestorsOf(REPO)].findLast((folder) => !(statSync(folder).mode & 0o001));
+  if (!closed) return [];
+  const script = `exec 3<"$1"; mount -t tmpfs none "$2"
+    for part in dist node_modules tests .tools; do
+      [ ! -d /proc/self/fd/3/$part ] || mount --no-canonicalize --mkdir --bind /proc/self/fd/3/$part "$1/$part"
+    done
+    shift 2; exec "$@" 3<&-`;
+  return ["/usr/bin/unshare", "--mount", "sh", "-e", world.write(`${world.root}/reach.sh`, script), REPO, closed];
 }
 
 /** Runs a shell line outside any sandbox, as the user would. */
