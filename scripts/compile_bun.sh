@@ -8,4 +8,4 @@ shift 2
 # Most runs end before the JIT would pay for itself, so it holds back until lib/runtime/jit.ts lets it go.
 # Without the two --no-compile flags the binary would run a checkout's bunfig.toml and load its .env.
 exec "$bun" build "$(dirname "$0")/../main.ts" --compile --bytecode --splitting --min-chunk-size=50000 --format=esm --minify \
-  --compile-jit-policy=256 --no-compile-autoload-bunfig --no-compile-autoload-dotenv --outfile "$output" "$@"
+  --compile-jit-policy=32 --no-compile-autoload-bunfig --no-compile-autoload-dotenv --outfile "$output" "$@"

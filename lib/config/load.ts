@@ -23,7 +23,7 @@ export async function loadConfig(flag?: string): Promise<Config> {
     for (const { path } of unset) if (rejected.includes(formatKey(path))) removeValue(expanded, path);
   }
   const source = `config ${quote(path)}${overrides.length ? ` with ${overrides.join(", ")}` : ""}`;
-  const config = { ...validate(configSchema, expanded, source), file: path };
+  const config = Object.assign(validate(configSchema, expanded, source), { file: path });
   failOnUse(config, unset);
   return config;
 }

@@ -6,7 +6,7 @@ import { toolsSchema } from "./tools_schema.ts";
 /** The top-level keys of the parent loop and its tools. */
 export const loopFields = {
   llm: rare(llmSchema, () => ({ profiles: {} })),
-  tools: toolsSchema.prefault({}),
+  tools: rare<z.output<ReturnType<typeof toolsSchema>> | null>(toolsSchema, () => null),
   max_steps: count.refine((steps) => steps > 0, "expected 1 or more").default(15),
   max_token_budget: count.default(0),
   tool_repeat_limit: count.default(3),

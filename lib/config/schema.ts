@@ -5,6 +5,7 @@ import { brokerFields } from "./broker_schema.ts";
 import { count, duration, filledText, flag, section, text, textList } from "./fields.ts";
 import { loopFields } from "./loop_schema.ts";
 import { DEFAULT_SKILLS, DEFAULT_STATE_FOLDER } from "./skills_config.ts";
+import { toolsSchema } from "./tools_schema.ts";
 import { formatKey, type KeyPath } from "./validate.ts";
 
 const folder = filledText.transform((path) => resolveUserPath(path));
@@ -28,7 +29,15 @@ export const configSchema = section({
   skills: skills.prefault({}),
   ...brokerFields,
   ...loopFields,
-}, { open: true });
+}, { open: true }).transform(({ tools, ...rest }) =>
+  // Most commands use no tool, and then need not build that schema for its defaults.
+  tools ? { ...rest, tools } : {
+    ...rest,
+    get tools() {
+      return tools ??= toolsSchema().parse({});
+    },
+  }
+);
 
 /** Reading a value whose `${VAR}` is unset throws a `UsageError`, so read only what is used. Durations are in ms. */
 export type Config = z.output<typeof configSchema> & {

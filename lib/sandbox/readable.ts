@@ -18,6 +18,9 @@ const PREFIX_PARTS = ["lib", "lib64", "libexec", "include", "share", "pyvenv.cfg
 /** Parts that any project might have, so they count only beside the mark of a JDK, a Conda environment or Go. */
 const MARKED_PARTS = { release: ["conf"], "conda-meta": ["ssl"], VERSION: ["pkg", "src"] };
 
+/** Accounts that are all locked, or have no password. */
+const NO_PASSWORDS = /^([^:\n]+:[!*x]*:.*\n)+$/;
+
 /** Version managers, by a folder that a PATH entry lies in. Only the listed parts are read: others hold credentials. */
 const MANAGERS: [folder: RegExp, parts: string[]][] = [
   [/^.*\/\.?nvm(?=\/)/, ["versions", "alias", "nvm.sh", "nvm-exec"]],
@@ -31,12 +34,20 @@ const MANAGERS: [folder: RegExp, parts: string[]][] = [
   [/^.*\/\.local(?=\/bin$)/, ["lib", "pipx/venvs", "share/pipx/venvs", "share/uv/tools", "share/uv/python"]],
 ];
 
-/** Secrets in the system's folders that only their modes protect, which is nothing to root. */
+/**
+ * Secrets in the system's folders that only their modes protect, which is nothing to root. Each costs a mount, so
+ * those that hold nothing are left out, as in most containers.
+ */
 export function systemSecrets(): string[] {
   if (process.getuid?.() !== 0) return [];
   const hostKeys = entriesOf("/etc/ssh").filter((path) => path.endsWith("_key"));
-  const files = ["shadow", "shadow-", "gshadow", "gshadow-", "ssl/private", "krb5.keytab", "wireguard", "kubernetes"];
-  return [...files.map((name) => `/etc/${name}`), ...hostKeys];
+  const inEtc = (...names: string[]): string[] => names.map((name) => `/etc/${name}`);
+  return [
+    ...inEtc("shadow", "shadow-", "gshadow", "gshadow-").filter((file) => !NO_PASSWORDS.test(readSmallFile(file))),
+    ...inEtc("ssl/private", "wireguard", "kubernetes").filter((folder) => entriesOf(folder).length > 0),
+    ...inEtc("krb5.keytab"),
+    ...hostKeys,
+  ];
 }
 
 /** Sockets of services that act with the user's rights or more. They stay hidden where a root takes them in. */

@@ -1,9 +1,9 @@
 // Choosing a backend, starting programs in it, and ending them.
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { cliTest, until } from "../support/cli.ts";
-import { backendTest, processesWith, runSteps, scriptedRun, WORKING } from "./support.ts";
+import { backendTest, IS_ROOT, processesWith, runSteps, scriptedRun, WORKING } from "./support.ts";
 
 const BOTH = { runtimes: ["binary", "deno"] };
 
@@ -124,3 +124,13 @@ cliTest("with no backend the agent does not start, unless the sandbox is off", a
   assert.match(json.error, /install the package bubblewrap.*Linux 5\.13.*--sandbox off/);
   assert.deepEqual([(await run("off")).json.sandbox, world.exists("ran")], ["off", true]);
 }, hasBoth);
+
+backendTest("root's agent cannot read the system's password hashes or private keys", async (world, backend) => {
+  const shadow = world.write(join(world.outside, "shadow"), "daemon:*:1::::::\nuser:$y$decoy:1::::::\n");
+  const key = world.write(join(world.outside, "private/key"), "decoy");
+  const decoys = ["--bind", shadow, "/etc/shadow", "--bind", dirname(key), "/etc/ssl/private"];
+  const command = ["bwrap", "--dev-bind", "/", "/", ...decoys, ...world.command];
+  const steps = [{ sh: "cat /etc/shadow /etc/ssl/private/key | grep -c decoy" }];
+  const seen = async (choice) => (await runSteps(world, choice, steps, { command })).results[0].stdout;
+  assert.deepEqual([await seen(backend), await seen("off")], ["0\n", "2\n"]);
+}, { ignore: !IS_ROOT || !WORKING.includes("bubblewrap") });
