@@ -126,7 +126,7 @@ async function checkNoProcess(graceMs: number): Promise<void> {
 function checkNoFile(): void {
   const journal = join(stage.home, ".morph/journal");
   const left = [stage.tmp, stage.project, journal].filter(existsSync).flatMap((folder) => readdirSync(folder));
-  assert.deepEqual(left.sort(), ["results.jsonl", "tasks.jsonl"], `files are left: ${left}`);
+  assert.deepEqual(left.sort(), ["lock", "results.jsonl", "tasks.jsonl"], `files are left: ${left}`);
 }
 
 async function scenario(name: string, kills: number): Promise<void> {

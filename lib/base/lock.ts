@@ -13,6 +13,8 @@ export interface LockOptions {
   signal?: AbortSignal;
   /** Called once, if another holder makes us wait. */
   onWait?: () => void;
+  /** For a lock that is taken often: removing a folder is the slowest of its steps. */
+  keepsFolder?: boolean;
 }
 
 /**
@@ -20,7 +22,10 @@ export interface LockOptions {
  * Each contender puts a claim of its own into `folder`, and holds the lock if no other live claim is there, so
  * clearing a dead claim can never remove a live one.
  */
-export async function acquireLock(folder: string, { signal, onWait }: LockOptions = {}): Promise<() => void> {
+export async function acquireLock(
+  folder: string,
+  { signal, onWait, keepsFolder }: LockOptions = {},
+): Promise<() => void> {
   const name = `${process.pid}_${crypto.randomUUID()}_${hostname()}`;
   const claim = join(folder, name);
   for (let attempt = 0; !(stake(folder, claim) && liveClaims(folder).every((other) => other === name)); attempt++) {
@@ -33,7 +38,7 @@ export async function acquireLock(folder: string, { signal, onWait }: LockOption
   return () => {
     clearInterval(heartbeat);
     rmSync(claim, { force: true });
-    unlessGone(() => rmdirSync(folder));
+    if (!keepsFolder) unlessGone(() => rmdirSync(folder));
   };
 }
 

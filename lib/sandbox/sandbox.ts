@@ -13,7 +13,7 @@ import type { Policy } from "./policy.ts";
 import { type Child, type Program, startProcess } from "./process.ts";
 import type { Watched } from "./protect/baseline.ts";
 import { openJournal } from "./protect/journal.ts";
-import { removeTree } from "./remove_tree.ts";
+import { removeFolder } from "./remove_tree.ts";
 import { makeRunFolder } from "./run_folder.ts";
 
 export interface SandboxRequest {
@@ -94,7 +94,7 @@ async function assemble(asked: SandboxRequest, cleanups: Cleanup[]): Promise<Omi
   const choosing = asked.backend === "off" ? undefined : chooseBackend(asked.backend, asked.writeRoots);
   choosing?.catch(() => {/* It is awaited below. */});
   const folder = makeRunFolder();
-  cleanups.push(() => removeTree(folder));
+  cleanups.push(() => removeFolder(folder));
   const temp = join(folder, "tmp");
   mkdirSync(temp);
   for (const path of asked.statePaths ?? []) if (!statOf(path)) makeStatePath(path);

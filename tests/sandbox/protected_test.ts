@@ -131,7 +131,7 @@ backendTest("the next run undoes what a killed one left", async (world, backend)
   const { denied, results } = await runSteps(world, backend, [{ sh: "ls .git/hooks; cat work" }]);
   assert.deepEqual(denied.map(({ target }) => target), [join(world.project, ".git/hooks")]);
   assert.equal(results[0].stdout, "kept\n");
-  assert.deepEqual([readdirSync(world.tmp), readdirSync(join(world.home, ".morph/journal"))], [[], []]);
+  assert.deepEqual([readdirSync(world.tmp), readdirSync(join(world.home, ".morph/journal"))], [[], ["lock"]]);
 });
 
 backendTest("a run that starts meanwhile does not take another's change for the user's", async (world, backend) => {

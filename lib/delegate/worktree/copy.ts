@@ -5,7 +5,7 @@ import { writeFileAtomically } from "../../base/atomic_write.ts";
 import { SANDBOX_CHOICES } from "../../config/choices.ts";
 import { copyTree } from "../../sandbox/copy_tree.ts";
 import { startProcess } from "../../sandbox/process.ts";
-import { removeFolder } from "./folders.ts";
+import { removeFolder } from "../../sandbox/remove_tree.ts";
 import { plainGit } from "./git.ts";
 import type { Snapshot } from "./snapshot.ts";
 

@@ -1,6 +1,5 @@
 // Where copies and saved patches live. Not in the temporary folder: a copy may hold the only record of an agent's work.
 import { existsSync, mkdirSync, readdirSync, renameSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import process from "node:process";
@@ -9,7 +8,6 @@ import { hasCode } from "../../base/errors.ts";
 import { isRunning } from "../../base/lock.ts";
 import { realPath } from "../../base/paths.ts";
 import type { Config } from "../../config/schema.ts";
-import { removeTree } from "../../sandbox/remove_tree.ts";
 
 const copiesFolder = (config: Config): string => realPath(join(config.file_state_dir, "worktrees"));
 
@@ -49,11 +47,6 @@ export function keepFolder(config: Config, folder: string): string {
   const kept = join(copiesFolder(config), `kept_${crypto.randomUUID().slice(0, 8)}`);
   renameSync(folder, kept);
   return kept;
-}
-
-/** A large copy takes seconds to remove, and the other tasks must be heard meanwhile. */
-export function removeFolder(folder: string): Promise<void> {
-  return rm(folder, { recursive: true, force: true }).catch(() => removeTree(folder));
 }
 
 /** Returns the path of the new file. */

@@ -63,7 +63,7 @@ let turn: Promise<unknown> = Promise.resolve();
 
 function exclusively<T>(folder: string, step: () => T): Promise<T> {
   const result = turn.then(async () => {
-    const release = await acquireLock(join(folder, "lock"));
+    const release = await acquireLock(join(folder, "lock"), { keepsFolder: true });
     try {
       return step();
     } finally {
