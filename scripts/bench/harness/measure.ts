@@ -63,7 +63,6 @@ async function runOnce(program: string[], command: Command, stage: Stage): Promi
   const read = (name: string): string => readFileSync(pathOf(name), "utf8");
   // Files and not pipes: our reading costs the contender nothing, and `skills` loses output in a pipe.
   const outputs = ["stdout", "stderr"].map((name) => openSync(pathOf(name), "w"));
-  const started = performance.now();
   const child = spawn(GNU_TIME, ["--format=%M", `--output=${pathOf("kib")}`, ...program, ...command.args], {
     cwd: stage.project,
     env: { ...environmentOf(stage), ...command.env },
@@ -71,6 +70,8 @@ async function runOnce(program: string[], command: Command, stage: Stage): Promi
     // In a group of its own, since GNU time passes no signal on.
     detached: true,
   });
+  // Only now: our own fork takes longer the more that earlier workloads have made this process grow.
+  const started = performance.now();
   const limit = setTimeout(() => process.kill(-child.pid!, "SIGKILL"), RUN_LIMIT_MS);
   const [[code]] = await Promise.all([once(child, "exit"), command.talk?.(child.stdin!, child.stdout!)]);
   const wallMs = performance.now() - started;
