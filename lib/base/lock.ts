@@ -38,7 +38,7 @@ export async function acquireLock(
   return () => {
     clearInterval(heartbeat);
     rmSync(claim, { force: true });
-    if (!keepsFolder) unlessGone(() => rmdirSync(folder));
+    if (!keepsFolder) removeIfEmpty(folder);
   };
 }
 
@@ -48,7 +48,12 @@ export function isLocked(folder: string): boolean {
 
 /** Removes a lock whose holder was killed. One that is held, or being taken, stays. */
 export function removeIfAbandoned(folder: string): void {
-  if (!isLocked(folder)) unlessGone(() => rmdirSync(folder));
+  if (!isLocked(folder)) removeIfEmpty(folder);
+}
+
+/** For a lock's folder, or one that holds it: another process may fill or remove it at any moment. */
+export function removeIfEmpty(folder: string): void {
+  unlessGone(() => rmdirSync(folder));
 }
 
 function stake(folder: string, claim: string): boolean {

@@ -1,10 +1,10 @@
-import { existsSync, readdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { writeFileAtomically } from "../base/atomic_write.ts";
-import { Failure, hasCode, messageOf, quote, UsageError } from "../base/errors.ts";
-import { acquireLock, isLocked, type LockOptions } from "../base/lock.ts";
+import { Failure, messageOf, quote, UsageError } from "../base/errors.ts";
+import { acquireLock, isLocked, type LockOptions, removeIfEmpty } from "../base/lock.ts";
 import type { Config } from "../config/schema.ts";
 
 const RECORD_VERSION = 1;
@@ -131,13 +131,5 @@ export class SavedSession {
     const release = await this.hold(() => {}, options);
     rmSync(this.#record, { force: true });
     release();
-  }
-}
-
-function removeIfEmpty(folder: string): void {
-  try {
-    rmdirSync(folder);
-  } catch (error) {
-    if (!hasCode(error, "ENOTEMPTY", "ENOENT")) throw error;
   }
 }

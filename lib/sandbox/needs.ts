@@ -1,16 +1,11 @@
 // What our own process must be allowed, to open a sandbox.
 import { tmpdir } from "node:os";
-import { delimiter, isAbsolute, join, resolve } from "node:path";
-import process from "node:process";
+import { join } from "node:path";
 import type { Needs } from "../runtime/permissions.ts";
 import { inheritedVariables } from "./environment.ts";
 import { layOut, survey } from "./layout.ts";
+import { searchedFolders } from "./process.ts";
 import type { SandboxRequest } from "./sandbox.ts";
-
-/** Where a command is looked for. */
-export function searchedFolders(searchPath = process.env.PATH ?? ""): string[] {
-  return searchPath.split(delimiter).filter(isAbsolute).map((folder) => resolve(folder));
-}
 
 /** Looks at the folders as opening the sandbox would, and changes nothing. */
 export function sandboxNeeds(request: SandboxRequest): Needs {

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { accessSync, constants, statSync } from "node:fs";
 import { constants as os } from "node:os";
-import { delimiter, isAbsolute, join } from "node:path";
+import { delimiter, isAbsolute, join, resolve } from "node:path";
 import process from "node:process";
 import type { Duplex, Readable, Writable } from "node:stream";
 import { hasCode, lacksPermission } from "../base/errors.ts";
@@ -112,6 +112,11 @@ export function findCommand(name: string, searchPath = process.env.PATH ?? ""): 
     ? [name]
     : searchPath.split(delimiter).filter(isAbsolute).map((folder) => join(folder, name));
   return candidates.find(isExecutable);
+}
+
+/** Where a command is looked for. */
+export function searchedFolders(searchPath = process.env.PATH ?? ""): string[] {
+  return searchPath.split(delimiter).filter(isAbsolute).map((folder) => resolve(folder));
 }
 
 /** Our PATH without the folders in `roots`, for a program that we run with our own rights. */

@@ -1,10 +1,11 @@
 // What every confined program may read beside its roots: the system, the toolchains on PATH, and git's config.
 import { homedir } from "node:os";
-import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
+import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import process from "node:process";
 import { isInside } from "../base/paths.ts";
 import { PATH_VARIABLES } from "./environment.ts";
 import { entriesOf, isInsideAny, statOf, trace } from "./links.ts";
+import { searchedFolders } from "./process.ts";
 import { readSmallFile, userGitFiles } from "./protect/git_config.ts";
 
 export const SYSTEM_FOLDERS = process.platform === "darwin"
@@ -67,7 +68,7 @@ export function serviceSockets(): string[] {
 export function commonReadPaths(env: Record<string, string>): string[] {
   return [
     ...SYSTEM_FOLDERS,
-    ...foldersOnPath(env).flatMap((folder) => toolchainAt(folder, env)),
+    ...searchedFolders(env.PATH ?? "").flatMap((folder) => toolchainAt(folder, env)),
     ...PATH_VARIABLES.flatMap((name) => env[name]?.split(delimiter).filter(isAbsolute) ?? []),
     ...userGitFiles(env),
   ];
@@ -75,14 +76,10 @@ export function commonReadPaths(env: Record<string, string>): string[] {
 
 /** npm's own settings lie inside a Node installation, and may hold a registry's token. */
 export function toolchainSecrets(env: Record<string, string>): string[] {
-  const prefixes = foldersOnPath(env).map(dirname)
+  const prefixes = searchedFolders(env.PATH ?? "").map(dirname)
     .flatMap((prefix) => /\/versions(\/node)?$/.test(dirname(prefix)) ? entriesOf(dirname(prefix)) : [prefix]);
   return [...new Set(prefixes)].map((prefix) => join(prefix, "etc/npmrc"))
     .filter((file) => /_auth|_password/.test(readSmallFile(file))).map((file) => trace(file).real);
-}
-
-function foldersOnPath(env: Record<string, string>): string[] {
-  return (env.PATH ?? "").split(delimiter).filter(isAbsolute).map((folder) => resolve(folder));
 }
 
 /** What the programs in `folder` need to run. */

@@ -13,8 +13,8 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { writeFileAtomically } from "../../base/atomic_write.ts";
-import { Failure, hasCode, messageOf, quote } from "../../base/errors.ts";
-import { acquireLock } from "../../base/lock.ts";
+import { Failure, messageOf, quote } from "../../base/errors.ts";
+import { acquireLock, removeIfEmpty } from "../../base/lock.ts";
 import { READY_FOLDER, skillFileAmong, WORK_FOLDER } from "../skill.ts";
 import type { Bundle } from "../sources/bundle.ts";
 import { formatLock, type Lock, readLock } from "./lock_file.ts";
@@ -137,12 +137,4 @@ function retire(backup: string): void {
   let retired = `${name}.bak`;
   while (names.includes(retired)) retired += ".bak";
   renameSync(join(backup, name), join(backup, retired));
-}
-
-function removeIfEmpty(folder: string): void {
-  try {
-    rmdirSync(folder);
-  } catch (error) {
-    if (!hasCode(error, "ENOTEMPTY", "ENOENT")) throw error;
-  }
 }
