@@ -1,3 +1,4 @@
+import { Failure } from "../base/errors.ts";
 import { KIB, MIB } from "../base/text.ts";
 
 export const MAX_MESSAGE_BYTES = 32 * MIB;
@@ -10,3 +11,7 @@ export const MAX_OPEN_REQUESTS = 1000;
 /** Replies that the agent has not read. */
 export const MAX_UNREAD_BYTES = 64 * MIB;
 export const STDERR_TAIL_BYTES = 4 * KIB;
+
+export function messageTooLarge(): Failure {
+  return new Failure("protocol_error", `The agent sent a message of over ${MAX_MESSAGE_BYTES / MIB} MiB`);
+}

@@ -1,10 +1,9 @@
 import type { Buffer } from "node:buffer";
 import { Failure } from "../base/errors.ts";
 import { Tail } from "../base/tail.ts";
-import { MIB } from "../base/text.ts";
 import { settlesWithin } from "../base/waiting.ts";
 import type { Child } from "../sandbox/process.ts";
-import { MAX_MESSAGE_BYTES, MAX_UNREAD_BYTES, STDERR_TAIL_BYTES } from "./limits.ts";
+import { MAX_MESSAGE_BYTES, MAX_UNREAD_BYTES, messageTooLarge, STDERR_TAIL_BYTES } from "./limits.ts";
 import { LineSplitter } from "./lines.ts";
 import type { Link, Message, Receiver } from "./link.ts";
 
@@ -36,7 +35,7 @@ export class StdioLink implements Link {
       if (!this.#receiver) return;
       const lines = splitter.push(chunk);
       if (lines) return this.#deliver(lines);
-      this.#end(new Failure("protocol_error", `The agent sent a message of over ${MAX_MESSAGE_BYTES / MIB} MiB`));
+      this.#end(messageTooLarge());
     });
     const stdoutEnded = new Promise<void>((ended) => stdout.on("end", ended).on("error", ended));
     this.#untilGone(stdoutEnded).then((how) => {

@@ -117,6 +117,17 @@ for (const scheme of ["http", "ws"]) {
     },
   );
 
+  cliTest(`over ${scheme}, a message may be as large as on stdio, and no larger`, async (world) => {
+    await serve(world, scheme, async ({ say, client }) => {
+      for (const mib of [31, 33]) {
+        await client.notify("_padding", { sessionId, text: "x".repeat(mib * 1024 * 1024) });
+        await say(`${mib} `);
+      }
+    });
+    const { json } = await world.run([...SPAWN, "Go"]);
+    assert.deepEqual([json.error_code, json.output], ["protocol_error", "31 "], json.error);
+  });
+
   cliTest(`over ${scheme}, a refused token, a deadline and a missing TLS are clear failures`, async (world) => {
     await serve(world, scheme, () => {}, "wrong");
     assert.equal((await world.run([...SPAWN, "Go"])).json.error_code, "start_failed");
