@@ -115,7 +115,7 @@ function nextHop(hop: Hop, status: number, location: string): Hop {
 
 async function send(hop: Hop, request: HttpRequest, signal: AbortSignal): Promise<IncomingMessage> {
   const { url, method, body } = hop;
-  const lookup = await pinnedLookup(url, request);
+  const pinned = await pinnedLookup(url, request);
   const transport = url.protocol === "https:" ? await import("node:https") : await import("node:http");
   signal.throwIfAborted();
   const headers: Record<string, string> = { ...DEFAULT_HEADERS };
@@ -124,6 +124,9 @@ async function send(hop: Hop, request: HttpRequest, signal: AbortSignal): Promis
   // An agent of its own: a pooled connection would skip the lookup, and the global agent may have a proxy.
   const agent = new transport.Agent(request.useProxy ? { proxyEnv: process.env } : {});
   return new Promise((resolve, reject) => {
+    // Deno throws its refusal of an address at whoever answers the lookup.
+    const lookup: LookupFunction = (...question) =>
+      void Promise.resolve().then(() => pinned(...question)).catch(reject);
     const outgoing = transport.request(url, { method, headers, agent, lookup }, resolve).on("error", reject);
     signal.addEventListener("abort", () => outgoing.destroy());
     outgoing.end(body);
@@ -138,15 +141,14 @@ async function pinnedLookup(url: URL, request: HttpRequest): Promise<LookupFunct
     if (addresses.length === 0) throw new Error("the host has no address");
   } catch (error) {
     // Behind a proxy, outside names often resolve only there. A direct connection still fails.
-    return (_host, _options, done) => queueMicrotask(() => done(error as Error, []));
+    return (_host, _options, done) => done(error as Error, []);
   }
   const barred = request.allowPrivate?.(url) ? undefined : addresses.find((address) => !isPublicAddress(address));
   if (barred !== undefined) {
     throw new PrivateAddress("denied", `Cannot fetch ${quote(url.href)}: ${barred} is a private or reserved address`);
   }
   const all = addresses.map((address) => ({ address, family: isIP(address) }));
-  return (_host, options, done) =>
-    queueMicrotask(() => options.all ? done(null, all) : done(null, all[0]!.address, all[0]!.family));
+  return (_host, options, done) => options.all ? done(null, all) : done(null, all[0]!.address, all[0]!.family);
 }
 
 function explain(error: unknown): string {

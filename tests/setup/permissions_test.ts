@@ -6,7 +6,7 @@ import { mkdirSync, readFileSync, readlinkSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { apiConfig, KEY, startApi } from "../broker/api.ts";
 import { installSkill, parentModel, withAgents } from "../run/support.ts";
-import { WORKING } from "../sandbox/support.ts";
+import { makeRepository, WORKING } from "../sandbox/support.ts";
 import { cliTest, REPO, scriptedAgent } from "../support/cli.ts";
 import { realAgentTest } from "../support/real_agents.ts";
 
@@ -25,29 +25,22 @@ async function runLeast(world, ...args) {
   return result;
 }
 
-function makeRepository(world) {
-  const git = (...args) => execFileSync("git", args, { cwd: world.project, env: world.env });
-  world.write(join(world.home, ".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n");
-  world.write("README.md", "text\n");
-  for (const args of [["init", "-q"], ["add", "."], ["commit", "-qm", "Start"]]) git(...args);
-}
-
 for (const backend of ["bubblewrap", "landlock"]) {
   cliTest(`the main job runs under exactly the printed flags [${backend}]`, async (world) => {
     makeRepository(world);
-    symlinkSync("../../README.md", join(world.project, ".git/hooks/pre-push"));
+    symlinkSync("../../tracked", join(world.project, ".git/hooks/pre-push"));
     installSkill(world, "notes");
     const path = join(world.project, "made/by callback");
     const steps = [
       { call: "fs/write_text_file", params: { path, content: "x" } },
-      { call: "fs/read_text_file", params: { path: join(world.project, "README.md") } },
+      { call: "fs/read_text_file", params: { path: join(world.project, "tracked") } },
       { terminal: { command: "rm .git/hooks/pre-push; touch by-terminal" } },
     ];
     world.config({ sandbox: backend, acp: { agents: [scriptedAgent("steps", steps)] } });
     const { json } = await runLeast(world, ...SPAWN, "--events", join(world.outside, "a,b.jsonl"), "Use $notes");
     assert.deepEqual([json.sandbox, world.read(path), world.exists("by-terminal")], [backend, "x", true]);
-    assert.equal(JSON.parse(json.output)[1].result.content, "text\n");
-    assert.equal(readlinkSync(join(world.project, ".git/hooks/pre-push")), "../../README.md");
+    assert.equal(JSON.parse(json.output)[1].result.content, "first\n");
+    assert.equal(readlinkSync(join(world.project, ".git/hooks/pre-push")), "../../tracked");
   }, { ...ONCE, ignore: Deno.build.os !== "linux" });
 }
 
@@ -75,6 +68,18 @@ cliTest("each missing permission fails with a message that names its flag", asyn
     assert.notEqual(code, 0);
     assert.match(stderr, new RegExp(`^error: .*${missing.split("=")[0]} flag.*\n$`));
   }
+}, ONCE);
+
+cliTest("a host's address that --allow-net leaves out is named, with the flag", async (world) => {
+  await using api = await startApi();
+  const origin = api.origin.replace("127.0.0.1", "localhost");
+  world.config(apiConfig(origin));
+  world.env.API_KEY = KEY;
+  const args = ["fetch", "--auth-profile", "api", `${origin}/v1/echo`];
+  const flags = (await flagsFor(world, args)).filter((flag) => flag !== "--allow-net");
+  const refused = await runUnder(world, [...flags, "--allow-net=localhost"], args);
+  assert.match(refused.stderr, /^error: Cannot fetch .*(127\.0\.0\.1|::1).*--allow-net flag.*\n$/);
+  assert.equal((await runUnder(world, [...flags, "--allow-net=localhost,127.0.0.1,[::1]"], args)).code, 0);
 }, ONCE);
 
 cliTest("a run that cannot see git's settings is refused, since they say what to protect", async (world) => {
