@@ -25,6 +25,7 @@ export function messageOf(error: unknown): string {
   if (lacksPermission(error)) return `${error.message} (\`mistermorph permissions\` prints all that a command needs)`;
   if (!(error instanceof Error)) return String(error);
   if (hasCode(error, "ENOSPC", "EDQUOT")) return `${error.message}; free some space on that disk`;
+  if (hasCode(error, "ENOTDIR")) return `${error.message}; a file is in the way of a folder, so choose another path`;
   if (hasCode(error, "EROFS")) return `${error.message}; choose a writable place (file_state_dir moves ~/.morph)`;
   return error.message;
 }
@@ -47,4 +48,9 @@ export function hasCode(error: unknown, ...codes: string[]): boolean {
 /** A value as it is shown in a message: in quotes, with control characters escaped. */
 export function quote(value: unknown): string {
   return JSON.stringify(value) ?? String(value);
+}
+
+/** One word of a command that the user may paste into a shell. */
+export function forShell(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }

@@ -1,4 +1,4 @@
-import { quote, UsageError } from "../base/errors.ts";
+import { forShell, quote, UsageError } from "../base/errors.ts";
 import { type Grant, grantProfiles } from "../broker/grants.ts";
 import type { Redactor } from "../broker/redactor.ts";
 import { secretsOf, withPatterns } from "../broker/secrets.ts";
@@ -75,7 +75,7 @@ export function sessionToResume({ saved, profile }: Plan): string | undefined {
   if (record.agent.toLowerCase() !== profile.name.toLowerCase()) {
     throw refuse(`it belongs to agent ${quote(record.agent)}`);
   }
-  if (record.cwd !== profile.cwd) throw refuse(`it works in another folder; pass --cwd ${quote(record.cwd)}`);
+  if (record.cwd !== profile.cwd) throw refuse(`it works in another folder; pass --cwd ${forShell(record.cwd)}`);
   return record.session_id;
 }
 

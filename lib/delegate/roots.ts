@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute } from "node:path";
-import { quote, UsageError } from "../base/errors.ts";
+import { forShell, quote, UsageError } from "../base/errors.ts";
 import { isInside, realPath, resolveUserPath } from "../base/paths.ts";
 
 /** A root as the user spelled it, and the folder that it is relative to. */
@@ -27,7 +27,7 @@ export function resolveRoots(read: SpelledRoot[], write: SpelledRoot[]): { readR
     if (slip) {
       throw new UsageError(
         `Refusing ${what} ${quote(slip.path)}: it takes in your whole home folder. Start in a project folder, ` +
-          `or if you mean it, spell it out: --${what.replace(" ", "-")} ${slip.real}`,
+          `or if you mean it, spell it out: --${what.replace(" ", "-")} ${forShell(slip.real)}`,
       );
     }
     return [...new Set(resolved.map(({ real }) => real))];

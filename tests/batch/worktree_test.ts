@@ -55,6 +55,7 @@ backendTest("the patch of acp spawn --worktree makes every kind of change again"
   const { json, stderr } = await spawnInCopy(world, changes, {
     cwd,
     flags: ["--sandbox", backend, "--cwd", "sub dir"],
+    config: { file_state_dir: join(world.home, "it's $HOME") },
   });
   assert.equal(json.status, "done", json.error);
   assert.equal(world.read(json.worktree.patch_file), json.patch);

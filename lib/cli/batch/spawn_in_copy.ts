@@ -1,4 +1,4 @@
-import { quote } from "../../base/errors.ts";
+import { forShell } from "../../base/errors.ts";
 import { firstLine } from "../../delegate/envelope.ts";
 import type { DelegateContext, DelegateRequest, TurnOptions } from "../../delegate/request.ts";
 import { type PatchEnvelope, Worktrees } from "../../delegate/worktree/worktrees.ts";
@@ -23,7 +23,7 @@ export async function spawnInCopy(
   const changes = envelope.worktree!;
   const files = `${changes.files} file${changes.files === 1 ? "" : "s"}`;
   if (changes.patch_file) {
-    const path = /^[\w./-]+$/.test(changes.patch_file) ? changes.patch_file : quote(changes.patch_file);
+    const path = forShell(changes.patch_file);
     note(`Changed ${files} (${formatChanges(changes)}). At the top of the checkout: git apply ${printable(path)}`);
   } else if (!changes.kept) note("No file was changed");
   return envelope;

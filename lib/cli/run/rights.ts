@@ -1,5 +1,5 @@
 import { type Rights, workspaceAt } from "../../agent/toolbox.ts";
-import { quote, UsageError } from "../../base/errors.ts";
+import { forShell, quote, UsageError } from "../../base/errors.ts";
 import { resolveUserPath } from "../../base/paths.ts";
 import type { Config } from "../../config/schema.ts";
 import type { ParentFlags } from "./commands.ts";
@@ -9,11 +9,10 @@ export function rightsOf(flags: ParentFlags, config: Config, { mayLackWorkspace 
   const chosen = flags.workspace === false ? undefined : flags.workspace || config.workspace_dir;
   const workspace = flags.workspace === false ? undefined : workspaceAt(chosen || ".");
   if (!workspace && flags.workspace !== false && (chosen || !mayLackWorkspace)) {
+    const path = chosen || ".";
     throw new UsageError(
-      `Refusing the workspace ${
-        quote(chosen || ".")
-      }: it takes in your whole home folder. Start in a project folder, ` +
-        `pass --no-workspace, or if you mean it, spell it out: --workspace ${resolveUserPath(chosen || ".")}`,
+      `Refusing the workspace ${quote(path)}: it takes in your whole home folder. Start in a project folder, ` +
+        `pass --no-workspace, or if you mean it, spell it out: --workspace ${forShell(resolveUserPath(path))}`,
     );
   }
   return {

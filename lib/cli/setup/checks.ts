@@ -3,7 +3,7 @@ import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
 import pMap from "p-map";
-import { messageOf, quote } from "../../base/errors.ts";
+import { forShell, messageOf } from "../../base/errors.ts";
 import { isInside, realPath, resolveUserPath } from "../../base/paths.ts";
 import { findId } from "../../broker/grants.ts";
 import { resolveSecret } from "../../broker/secrets.ts";
@@ -98,7 +98,7 @@ export async function checkAgents(
   }
   return await pMap(names, async (name): Promise<Finding> => {
     if (!named && known.find((agent) => agent.name === name)?.status === "npx") {
-      const message = `not started, as it may need a download; check it with --agent ${quote(name)}`;
+      const message = `not started, as it may need a download; check it with --agent ${forShell(name)}`;
       return { check: "agent", name, status: "note", message };
     }
     const agent = await awayFromHome(

@@ -1,5 +1,6 @@
 import { dirname } from "node:path";
 import process from "node:process";
+import { forShell } from "../../base/errors.ts";
 import { configFile } from "../../config/file.ts";
 import { loadConfig } from "../../config/load.ts";
 import { EVERY_HOST, mergeNeeds, type Needs } from "../../runtime/permissions.ts";
@@ -69,8 +70,4 @@ function flagsOf(set: PermissionSet): string[] {
     // A flag cannot hold a comma in a path, so there the folder above stands for it.
     return `--allow-${name}=${scope.map((item) => item.replace(/\/[^/]*,.*/s, "") || "/").join(",")}`;
   });
-}
-
-function forShell(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
