@@ -2,7 +2,6 @@
 import assert from "node:assert/strict";
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { BUN } from "../../tests/support/tools.ts";
 import type { Target, Workload } from "./harness/workload.ts";
 
 const JOBS = "4";
@@ -13,14 +12,11 @@ function batch(count: number, target?: Target): Workload {
     name: `${count.toLocaleString("en-US")} tasks, ${JOBS} at once`,
     target,
     setUp(stage) {
-      const agentArgs = [stage.agent, "hello"];
-      const agentLine = [BUN, ...agentArgs].map((word) => JSON.stringify(word)).join(" ");
+      const acpx = ["acpx", ...stage.scriptAgent("hello")];
       const ids = Array.from({ length: count }, (_, index) => `task-${index}`);
       const out = join(stage.root, "results.jsonl");
-      stage.config({ acp: { agents: [{ name: "scripted", command: BUN, args: agentArgs }] } });
       stage.write("tasks.jsonl", ids.map((id) => JSON.stringify({ id, agent: "scripted", task: id })).join("\n"));
       stage.write("tasks.txt", ids.join("\n"));
-      const acpx = ["acpx", "--agent", agentLine, "--approve-all", "--format", "quiet", "exec"];
       return {
         ours: {
           args: ["acp", "batch", "tasks.jsonl", "--jobs", JOBS, "--out", out],

@@ -1,6 +1,5 @@
 // `acp spawn` beside `acpx exec`. Both drive the same scripted agent on the same runtime; ours is in the sandbox.
 import assert from "node:assert/strict";
-import { BUN } from "../../tests/support/tools.ts";
 import type { Stage, Target, Workload } from "./harness/workload.ts";
 
 const TASK = "Do the task";
@@ -23,11 +22,9 @@ function delegation(name: string, job: Job, target?: Target): Workload {
     target,
     setUp(stage) {
       const { args, answer } = job(stage);
-      const agentArgs = [stage.agent, ...args];
-      const agentLine = [BUN, ...agentArgs].map((word) => JSON.stringify(word)).join(" ");
+      const acpxArgs = stage.scriptAgent(...args);
       const checkAnswer = (text: string): void =>
         assert.ok(text.trim() === answer.trim(), `${text.length} characters, starting: ${text.slice(0, 200)}`);
-      stage.config({ acp: { agents: [{ name: "scripted", command: BUN, args: agentArgs }] } });
       return {
         ours: {
           args: ["acp", "spawn", "--agent", "scripted", "--json", TASK],
@@ -39,7 +36,7 @@ function delegation(name: string, job: Job, target?: Target): Workload {
         },
         peer: target && {
           command: "acpx",
-          args: ["--agent", agentLine, "--approve-all", "--format", "quiet", "exec", TASK],
+          args: [...acpxArgs, TASK],
           check: checkAnswer,
         },
       };

@@ -2,7 +2,6 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import type { SandboxChoice } from "../../lib/config/choices.ts";
-import { BUN } from "../../tests/support/tools.ts";
 import type { Command, Stage, Workload } from "./harness/workload.ts";
 
 const FILES = 2000;
@@ -14,8 +13,7 @@ const FILE_WORK = `for round in $(seq ${ROUNDS}); do
 done | wc -l`;
 
 function spawn(stage: Stage, backend: SandboxChoice, args: string[], answer: RegExp): Command {
-  const agent = { name: "scripted", command: BUN, args: [stage.agent, ...args] };
-  stage.config({ acp: { agents: [agent] } });
+  stage.scriptAgent(...args);
   return {
     args: ["acp", "spawn", "--agent", "scripted", "--sandbox", backend, "--json", "Do the task"],
     check(stdout) {

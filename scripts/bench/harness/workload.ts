@@ -2,6 +2,7 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSy
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import type { Readable, Writable } from "node:stream";
+import { BUN } from "../../../tests/support/tools.ts";
 
 const SCRIPT_AGENT = new URL("../../../tests/support/script_agent.mjs", import.meta.url);
 
@@ -62,6 +63,13 @@ export class Stage {
   /** Writes our default config file. */
   config(content: object): void {
     this.write(join(this.home, ".morph/config.yaml"), JSON.stringify(content));
+  }
+
+  /** Sets up the scripted agent as our profile `scripted`, and gives the arguments with which `acpx` runs a task on it. */
+  scriptAgent(...args: string[]): string[] {
+    this.config({ acp: { agents: [{ name: "scripted", command: BUN, args: [this.agent, ...args] }] } });
+    const line = [BUN, this.agent, ...args].map((word) => JSON.stringify(word)).join(" ");
+    return ["--agent", line, "--approve-all", "--format", "quiet", "exec"];
   }
 
   /** Runs `cleanup` when the workload is over. */
