@@ -106,15 +106,13 @@ export function killGroup(leader: number, signal: NodeJS.Signals): boolean {
   }
 }
 
-/** The executable that `name` means on PATH. Relative entries are skipped: they would let a checkout choose it. */
-export function findCommand(name: string, searchPath = process.env.PATH ?? ""): string | undefined {
-  const candidates = isAbsolute(name)
-    ? [name]
-    : searchPath.split(delimiter).filter(isAbsolute).map((folder) => join(folder, name));
+/** The executable that `name` means on PATH. */
+export function findCommand(name: string, searchPath?: string): string | undefined {
+  const candidates = isAbsolute(name) ? [name] : searchedFolders(searchPath).map((folder) => join(folder, name));
   return candidates.find(isExecutable);
 }
 
-/** Where a command is looked for. */
+/** Where a command is looked for. Relative entries are skipped: they would let a checkout choose it. */
 export function searchedFolders(searchPath = process.env.PATH ?? ""): string[] {
   return searchPath.split(delimiter).filter(isAbsolute).map((folder) => resolve(folder));
 }
@@ -125,7 +123,7 @@ export function searchPathOutside(roots: string[]): string {
     const { real, links } = trace(folder);
     return ![real, ...links.map((link) => link.path)].some((path) => isInsideAny(path, roots));
   };
-  return (process.env.PATH ?? "").split(delimiter).filter(isAbsolute).filter(isOutside).join(delimiter);
+  return searchedFolders().filter(isOutside).join(delimiter);
 }
 
 function isExecutable(path: string): boolean {

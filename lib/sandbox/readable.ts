@@ -36,8 +36,8 @@ const MANAGERS: [folder: RegExp, parts: string[]][] = [
 ];
 
 /**
- * Secrets in the system's folders that only their modes protect, which is nothing to root. Each costs a mount, so
- * those that hold nothing are left out, as in most containers.
+ * Secrets in the system's folders that only their modes protect, which is nothing to root. An account file with no
+ * password is left out: setting one replaces the file, which would lift its mount.
  */
 export function systemSecrets(): string[] {
   if (process.getuid?.() !== 0) return [];
@@ -45,8 +45,7 @@ export function systemSecrets(): string[] {
   const inEtc = (...names: string[]): string[] => names.map((name) => `/etc/${name}`);
   return [
     ...inEtc("shadow", "shadow-", "gshadow", "gshadow-").filter((file) => !NO_PASSWORDS.test(readSmallFile(file))),
-    ...inEtc("ssl/private", "wireguard", "kubernetes").filter((folder) => entriesOf(folder).length > 0),
-    ...inEtc("krb5.keytab"),
+    ...inEtc("ssl/private", "wireguard", "kubernetes", "krb5.keytab"),
     ...hostKeys,
   ];
 }

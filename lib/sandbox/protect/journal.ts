@@ -26,6 +26,8 @@ export async function openJournal(
 ): Promise<() => Promise<Denial[]>> {
   const folder = join(stateFolder, "journal");
   const file = join(folder, `${crypto.randomUUID()}.json`);
+  const cannotKeep = (why: string, cause: unknown): Failure =>
+    new Failure("sandbox_unavailable", `Cannot keep the sandbox's journal in ${quote(folder)}: ${why}`, { cause });
   let release: () => void;
   try {
     release = await acquireLock(`${file}.live`);
@@ -33,9 +35,7 @@ export async function openJournal(
     if (!hasCode(cause, "EACCES", "EROFS", "EPERM", "ENOTDIR")) throw cause;
     if (watched.roots.length === 0) return () => Promise.resolve([]);
     const fix = "set file_state_dir (or MISTER_MORPH_FILE_STATE_DIR) to a writable folder outside the project";
-    throw new Failure("sandbox_unavailable", `Cannot keep the sandbox's journal in ${quote(folder)}: ${fix}`, {
-      cause,
-    });
+    throw cannotKeep(fix, cause);
   }
   const denials: Denial[] = [];
   try {
@@ -52,9 +52,7 @@ export async function openJournal(
       }).finally(release);
   } catch (error) {
     release();
-    if (!hasCode(error, "ENOSPC", "EDQUOT")) throw error;
-    const message = `Cannot keep the sandbox's journal in ${quote(folder)}: ${messageOf(error)}`;
-    throw new Failure("sandbox_unavailable", message, { cause: error });
+    throw hasCode(error, "ENOSPC", "EDQUOT") ? cannotKeep(messageOf(error), error) : error;
   }
 }
 
