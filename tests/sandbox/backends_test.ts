@@ -17,6 +17,7 @@ const NOTHING = {
   hidden: [],
   sockets: [],
   protected: [],
+  distant: [],
   sealed: [],
   links: [],
 };

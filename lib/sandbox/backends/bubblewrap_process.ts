@@ -1,11 +1,15 @@
 // Starts bubblewrap where it cannot reach outside abstract sockets, which sharing the network would allow.
 import { closeSync } from "node:fs";
+import { Failure, quote } from "../../base/errors.ts";
 import { IS_BUN } from "../../runtime/host.ts";
 import { launcher } from "../../runtime/self.ts";
 import { type BubblewrapOrder, OPTIONS_DESCRIPTOR } from "../launcher/plan.ts";
 import { type Child, type Exit, killGroup, sendWhole, signalName, startWithChannels, textOf } from "../process.ts";
 
 type Started = ReturnType<typeof startWithChannels>;
+
+/** Bubblewrap's own limit is 9,000, and a few are added below. */
+const MAX_ARGUMENTS = 8990;
 
 /** The kernel stacks only 16 rulesets, so this process takes its own once. */
 let scoped: Promise<void> | undefined;
@@ -23,6 +27,10 @@ export async function prepareToStart(): Promise<void> {
  * one such as LD_PRELOAD would act on bubblewrap itself, outside the sandbox.
  */
 export async function startBubblewrap(bwrap: string, options: string[], argv: string[]): Promise<Child> {
+  if (options.length + argv.length > MAX_ARGUMENTS) {
+    const why = `its folders, hidden paths, variables and arguments take over ${MAX_ARGUMENTS} of bubblewrap's words`;
+    throw new Failure("sandbox_unavailable", `Cannot start ${quote(argv[0])}: ${why}; list a folder for many paths`);
+  }
   const { channels, ...child } = await (IS_BUN ? startDirectly : startThroughLauncher)({
     argv: [bwrap, "--args", `${OPTIONS_DESCRIPTOR}`, "--", ...argv],
     options: [...options, "--info-fd", "3", "--sync-fd", "4", ""].join("\0"),
