@@ -26,6 +26,8 @@ interface BunFfi {
 const [LIBRARY, ERRNO] = IS_MAC ? ["libSystem.B.dylib", "__error"] : ["libc.so.6", "__errno_location"];
 /** Every function is declared with this many integers. One that takes fewer ignores the rest. */
 const ARITY = 7;
+/** A compiler sees no use of memory once its address is taken, and may let it be collected before C reads it. */
+const inUse = new Set<Word[]>();
 
 /** Binds the named functions of the C library. On Deno this needs `--allow-ffi`. */
 export function openLibc<Name extends string>(...names: Name[]): Libc<Name> {
@@ -35,8 +37,10 @@ export function openLibc<Name extends string>(...names: Name[]): Libc<Name> {
   return {
     addressOf,
     call(name, ...args) {
+      inUse.add(args);
       const words = args.map((arg) => typeof arg === "object" ? addressOf(arg) : BigInt(arg));
       const result = Number(BigInt.asIntN(32, BigInt(functions[name]!(...words, ...zeros.slice(words.length)))));
+      inUse.delete(args);
       return result === -1 ? -intAt(errno) : result;
     },
   };
