@@ -15,8 +15,8 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-24.04, macos-15]
-        binary: [bun, deno]
-        exclude: [{ os: macos-15, binary: deno }]
+        binary: [bun, bytecode, deno]
+        exclude: [{ os: macos-15, binary: bytecode }, { os: macos-15, binary: deno }]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 30
     steps:
@@ -38,6 +38,12 @@ jobs:
       - name: Test
         if: matrix.binary == 'bun'
         run: $DENO task test
+      - name: Test the binary of bytecode, as on arm64 and from npm
+        if: matrix.binary == 'bytecode'
+        run: |
+          $DENO install --frozen
+          sh scripts/compile_bun.sh node_modules/bun/bin/bun.exe dist/bun/mistermorph --bytecode
+          $DENO task test:only
       - name: Test the binary of deno compile
         if: matrix.binary == 'deno'
         run: |

@@ -1,4 +1,4 @@
-// The binary is built to start with its JIT held back, since most runs end before compiling would pay.
+// A binary of bytecode starts with its JIT held back, since most runs end before compiling would pay.
 const SHORT_RUN_MS = 120;
 
 const { Bun } = globalThis as { Bun?: { unsafe: { setJITPolicy(scale: number): void } } };
