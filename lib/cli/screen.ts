@@ -1,6 +1,10 @@
 import process from "node:process";
+import { isatty } from "node:tty";
 import { formatDuration } from "../base/duration.ts";
 import { draw, note, paint, print } from "./output.ts";
+
+/** Asking a stream would open it, which the agent's start would wait for. */
+export const AT_TERMINAL = { stdin: isatty(0), stdout: isatty(1), stderr: isatty(2) };
 
 const FRAME_MS = 80;
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
@@ -25,7 +29,7 @@ export class Screen {
   /** Shows `label` with the elapsed time, wherever the cursor is at the start of a line, until `end`. */
   begin(label: string): void {
     [this.#label, this.#startedAt] = [label, performance.now()];
-    if (process.stderr.isTTY || process.stdout.isTTY) this.#ticker ??= setInterval(() => this.#frame(), FRAME_MS);
+    if (AT_TERMINAL.stderr || AT_TERMINAL.stdout) this.#ticker ??= setInterval(() => this.#frame(), FRAME_MS);
   }
 
   /** Changes the status line, and ends the answer's line so that it can be seen. */
@@ -41,7 +45,7 @@ export class Screen {
 
   /** A line of progress, already made printable. */
   line(text: string): void {
-    if (process.stderr.isTTY && ++this.#linesThisFrame > MAX_LINES_PER_FRAME) return;
+    if (AT_TERMINAL.stderr && ++this.#linesThisFrame > MAX_LINES_PER_FRAME) return;
     if (this.#held) return void this.#held.push(() => this.line(text));
     this.#freshLine();
     note(text);
@@ -69,7 +73,7 @@ export class Screen {
     if (this.#held) return;
     this.#linesThisFrame = 0;
     this.#flushText();
-    if (this.#midLine || !process.stderr.isTTY || process.env.TERM === "dumb") return;
+    if (this.#midLine || !AT_TERMINAL.stderr || process.env.TERM === "dumb") return;
     const elapsed = performance.now() - this.#startedAt;
     const spinner = SPINNER[Math.floor(elapsed / FRAME_MS) % SPINNER.length];
     const status = `${spinner} ${formatDuration(Math.ceil(elapsed / 1000) * 1000)} ${this.#label}`;

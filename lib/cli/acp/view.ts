@@ -1,4 +1,3 @@
-import process from "node:process";
 import type { Usage } from "../../acp/events.ts";
 import { formatDuration } from "../../base/duration.ts";
 import { quote } from "../../base/errors.ts";
@@ -6,7 +5,7 @@ import type { ObserveProfile } from "../../config/choices.ts";
 import type { Envelope } from "../../delegate/envelope.ts";
 import type { RunEvent } from "../../delegate/events.ts";
 import { complain, paint, print, printable } from "../output.ts";
-import { Screen } from "../screen.ts";
+import { AT_TERMINAL, Screen } from "../screen.ts";
 
 const MAX_LINE_LENGTH = 300;
 const PLAN_MARKS: Record<string, string> = { completed: "[x]", in_progress: "[>]" };
@@ -30,8 +29,8 @@ export class TaskView {
   constructor({ observeProfile = "default", json = false }: ViewOptions, isStructured = false) {
     this.#json = json;
     this.#showsOutput = observeProfile === "long_shell";
-    this.#showsProgress = Boolean(process.stderr.isTTY) || this.#showsOutput;
-    this.#streams = Boolean(process.stdout.isTTY) && !json && !isStructured && observeProfile !== "web_extract";
+    this.#showsProgress = AT_TERMINAL.stderr || this.#showsOutput;
+    this.#streams = AT_TERMINAL.stdout && !json && !isStructured && observeProfile !== "web_extract";
   }
 
   show(event: RunEvent): void {
@@ -90,11 +89,11 @@ export class TaskView {
     const { output, output_kind, error, error_code, usage, duration_ms } = envelope;
     if (!this.#json && !this.#streams) {
       const answer = output_kind === "json" ? JSON.stringify(output, null, 2) : String(output);
-      const shown = process.stdout.isTTY ? printable(answer) : answer;
+      const shown = AT_TERMINAL.stdout ? printable(answer) : answer;
       if (shown) print(shown.endsWith("\n") ? shown : `${shown}\n`);
     }
     if (error) complain(`${error} [${error_code}]`);
-    if (!process.stderr.isTTY) return;
+    if (!AT_TERMINAL.stderr) return;
     const facts = [
       envelope.status,
       formatDuration(duration_ms),
