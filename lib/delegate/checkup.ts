@@ -1,11 +1,10 @@
 // Takes an agent through every step of a run but the prompt, so that no token is spent.
 import { errorCodeOf, messageOf } from "../base/errors.ts";
-import type { Config } from "../config/schema.ts";
 import { isInsideAny, outermost } from "../sandbox/links.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { type Plan, planAgent } from "./plan.ts";
 import type { AgentProfile } from "./profile.ts";
-import type { AgentRequest } from "./request.ts";
+import type { AgentRequest, DelegateContext } from "./request.ts";
 import { type RunningAgent, startAgent } from "./running_agent.ts";
 import { Watchdog } from "./watchdog.ts";
 
@@ -38,7 +37,11 @@ export interface CheckupOptions {
 }
 
 /** Never rejects: whatever goes wrong is in the result. */
-export async function checkAgent(config: Config, request: AgentRequest, options: CheckupOptions): Promise<Checkup> {
+export async function checkAgent(
+  request: AgentRequest,
+  context: DelegateContext,
+  options: CheckupOptions,
+): Promise<Checkup> {
   const watchdog = new Watchdog(request.timeoutMs ?? 0, options.signal);
   const { signal } = watchdog;
   let agent: RunningAgent | undefined;
@@ -53,7 +56,7 @@ export async function checkAgent(config: Config, request: AgentRequest, options:
     error: failure ? redact(messageOf(failure)) : "",
   });
   try {
-    plan = await planAgent(request, "", { config });
+    plan = await planAgent(request, "", context);
     agent = await startAgent(plan, undefined, {
       emit: (event) => event.type === "notice" && options.onNotice?.(redact(event.message)),
       onActivity: () => {},

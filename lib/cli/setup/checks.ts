@@ -12,7 +12,7 @@ import { agentAvailability } from "../../delegate/availability.ts";
 import { checkAgent, type Checkup, type CheckupOptions } from "../../delegate/checkup.ts";
 import { configuredAgent, entryFor } from "../../delegate/profile.ts";
 import { listBackends } from "../../sandbox/backends/choose.ts";
-import { discoverSkills } from "../../skills/load.ts";
+import type { SkillLibrary } from "../../skills/load.ts";
 
 const AGENTS_AT_ONCE = 4;
 /** These errors tell only what the agent did. */
@@ -50,8 +50,7 @@ export async function checkSandbox({ sandbox }: Config): Promise<Finding[]> {
   return [...findings, { check: "sandbox", name: sandbox, ...verdict }];
 }
 
-export async function checkSkills(config: Config): Promise<Finding[]> {
-  const { enabled, roots, configured, warnings } = await discoverSkills(config);
+export function checkSkills({ enabled, roots, configured, warnings }: SkillLibrary): Finding[] {
   const loaded = configured.length ? `${configured.length} loaded` : "none; `mistermorph skills install` adds some";
   return [
     { check: "skills", name: roots[0]!, status: "ok", message: enabled ? loaded : "turned off by skills.enabled" },
@@ -85,6 +84,7 @@ export function checkAuthProfiles(config: Config): Finding[] {
 /** Starts the `named` agents, or else every profile and installed preset that needs no download. */
 export async function checkAgents(
   config: Config,
+  library: SkillLibrary,
   named: string[] | undefined,
   timeoutMs: number,
   options: CheckupOptions,
@@ -104,7 +104,7 @@ export async function checkAgents(
     const agent = await awayFromHome(
       config,
       name,
-      (cwd) => checkAgent(config, { agent: name, cwd, timeoutMs }, options),
+      (cwd) => checkAgent({ agent: name, cwd, timeoutMs }, { config, library }, options),
     );
     return { check: "agent", name, status: agent.error ? "problem" : "ok", message: describe(agent), agent };
   }, { concurrency: AGENTS_AT_ONCE });

@@ -5,6 +5,7 @@ import { isInside } from "../../base/paths.ts";
 import { configFile } from "../../config/file.ts";
 import { loadConfig } from "../../config/load.ts";
 import type { Checkup } from "../../delegate/checkup.ts";
+import { discoverSkills } from "../../skills/load.ts";
 import { EXIT } from "../exit_codes.ts";
 import { interruption } from "../interruption.ts";
 import { paint, print, printable, printJson } from "../output.ts";
@@ -37,12 +38,14 @@ async function examine(configFlag: string | undefined, { agent, timeout }: Docto
   screen.begin("Starting the agents");
   try {
     const config = await loadConfig(configFlag);
+    const library = await discoverSkills(config);
+    const onNotice = (message: string): void => screen.line(printable(message));
     const findings = [
       checkConfig(config),
       ...await checkSandbox(config),
-      ...await checkSkills(config),
+      ...checkSkills(library),
       ...checkAuthProfiles(config),
-      ...await checkAgents(config, agent, timeout, { signal, onNotice: (message) => screen.line(printable(message)) }),
+      ...await checkAgents(config, library, agent, timeout, { signal, onNotice }),
     ];
     signal.throwIfAborted();
     return findings;

@@ -11,12 +11,12 @@ import type { Config } from "../../config/schema.ts";
 import { agentAvailability } from "../../delegate/availability.ts";
 import { agentNeeds } from "../../delegate/needs.ts";
 import { planAgent } from "../../delegate/plan.ts";
-import type { AgentRequest } from "../../delegate/request.ts";
+import type { AgentRequest, DelegateContext } from "../../delegate/request.ts";
 import { sessionsFolder } from "../../delegate/saved_sessions.ts";
 import { EVERY_HOST, hostOf, mergeNeeds, type Needs } from "../../runtime/permissions.ts";
 import { sandboxNeeds } from "../../sandbox/needs.ts";
 import { searchedFolders } from "../../sandbox/process.ts";
-import { discoverSkills, skillsFolder } from "../../skills/load.ts";
+import { discoverSkills, type SkillLibrary, skillsFolder } from "../../skills/load.ts";
 import { readLock } from "../../skills/store/lock_file.ts";
 import { parseSource, type Source } from "../../skills/sources/source.ts";
 import type { TaskFlags } from "../acp/flags.ts";
@@ -81,23 +81,25 @@ function namedIn(flags: Flags): Needs {
   return { read: paths(cwd, workspace, readRoot, writeRoot, skillsDir, mcpConfig, schemaFile), write: paths(events) };
 }
 
-async function ofAgent(config: Config, request: AgentRequest, task = "", worktree = false): Promise<Needs> {
-  return agentNeeds(await planAgent(request, task, { config }), { worktree });
+async function ofAgent(context: DelegateContext, request: AgentRequest, task = "", worktree = false): Promise<Needs> {
+  return agentNeeds(await planAgent(request, task, context), { worktree });
 }
 
 async function ofOneAgent(config: Config, [task]: string[], flags: Flags): Promise<Needs> {
   const request = requestOf({ ...flags, agent: flags.agent! });
-  return mergeNeeds(await ofSkills(config, [], flags), await ofAgent(config, request, task, flags.worktree));
+  const library = await libraryOf(config, flags);
+  return mergeNeeds(ofLibrary(library), await ofAgent({ config, library }, request, task, flags.worktree));
 }
 
 async function ofEveryAgent(config: Config, _: string[], flags: Flags): Promise<Needs> {
   const usable = agentAvailability(config)
     .filter(({ source, status, can_start }) => source === "config" ? can_start : status === "installed");
   const names = [flags.agent ?? usable.map(({ name }) => name)].flat();
+  const library = await libraryOf(config, flags);
   const agents = await Promise.all(
-    names.map((agent) => awayFromHome(config, agent, (cwd) => ofAgent(config, { agent, cwd }))),
+    names.map((agent) => awayFromHome(config, agent, (cwd) => ofAgent({ config, library }, { agent, cwd }))),
   );
-  return mergeNeeds({ read: searchedFolders(), run: true }, await ofSkills(config, [], flags), ...agents);
+  return mergeNeeds({ read: searchedFolders(), run: true }, ofLibrary(library), ...agents);
 }
 
 async function ofBatch(config: Config, [file]: string[], flags: Flags): Promise<Needs> {
@@ -106,8 +108,10 @@ async function ofBatch(config: Config, [file]: string[], flags: Flags): Promise<
   const write = [...paths(flags.out).map(dirname), config.file_state_dir];
   const all = [{ read: paths(file), write }, await ofSkills(config, [], flags)];
   for (const { request, library, worktree, events } of tasks) {
-    const plan = await planAgent(request, request.task, { config, library });
-    all.push(agentNeeds(plan, { worktree }), { read: library.roots, write: paths(events) });
+    all.push(await ofAgent({ config, library }, request, request.task, worktree), {
+      read: library.roots,
+      write: paths(events),
+    });
   }
   return mergeNeeds(...all);
 }
@@ -116,12 +120,13 @@ async function ofParent(config: Config, [task]: string[], flags: Flags): Promise
   const rights = { ...rightsOf(flags, config, { mayLackWorkspace: true }), task: task ?? flags.task };
   const toolbox = await Toolbox.open(config, rights, { emit: () => {} });
   const { acp_spawn, url_fetch } = config.tools;
+  const library = await libraryOf(config, flags);
   const agents = (acp_spawn.enabled ? offeredAgents(config) : []).map(({ name, cwd }) => {
     const moved = rights.movesAgents ? resolveUserPath(cwd, rights.workspace) : undefined;
-    return ofAgent(config, { agent: name, cwd: moved, readOnly: rights.readOnly });
+    return ofAgent({ config, library }, { agent: name, cwd: moved, readOnly: rights.readOnly });
   });
   return mergeNeeds(
-    await ofSkills(config, [], flags),
+    ofLibrary(library),
     sandboxNeeds(toolbox.sandboxRequest),
     { net: url_fetch.enabled ? [EVERY_HOST] : [], write: agents.length ? [sessionsFolder(config)] : [] },
     ...await Promise.all(agents),
@@ -141,7 +146,14 @@ function ofFetch(config: Config, [url]: string[], flags: Flags): Needs {
 }
 
 async function ofSkills(config: Config, _: string[], flags: Flags): Promise<Needs> {
-  const { roots, found } = await discoverSkills(config, flags.skillsDir, flags.skillsEnabled);
+  return ofLibrary(await libraryOf(config, flags));
+}
+
+function libraryOf(config: Config, { skillsDir, skillsEnabled }: Flags): Promise<SkillLibrary> {
+  return discoverSkills(config, skillsDir, skillsEnabled);
+}
+
+function ofLibrary({ roots, found }: SkillLibrary): Needs {
   return { read: [...roots, ...[...found.values()].flatMap(({ folder, fileTarget }) => paths(folder, fileTarget))] };
 }
 
