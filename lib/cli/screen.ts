@@ -1,10 +1,7 @@
 import process from "node:process";
-import { isatty } from "node:tty";
 import { formatDuration } from "../base/duration.ts";
 import { draw, note, paint, print } from "./output.ts";
-
-/** Asking a stream would open it, which the agent's start would wait for. */
-export const AT_TERMINAL = { stdin: isatty(0), stdout: isatty(1), stderr: isatty(2) };
+import { AT_TERMINAL } from "./terminal.ts";
 
 const FRAME_MS = 80;
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";

@@ -5,25 +5,9 @@ import { Failure, quote } from "../base/errors.ts";
 import { isInside, realPath } from "../base/paths.ts";
 import { mayRead } from "../runtime/permissions.ts";
 import { installationOf } from "./installation.ts";
-import {
-  ancestorsOf,
-  ifReachable,
-  isInsideAny,
-  type Link,
-  linksIn,
-  outermost,
-  statOf,
-  type Trace,
-  trace,
-} from "./links.ts";
+import { ancestorsOf, ifReachable, isInsideAny, type Link, linksIn, outermost, statOf, trace } from "./links.ts";
 import { type Policy, rootsFor, whyRefused } from "./policy.ts";
-import {
-  byDistance,
-  findRepositories,
-  gitFoldersOutside,
-  gitPlaces,
-  type Repositories,
-} from "./protect/repositories.ts";
+import { findRepositories, gitFoldersOutside, gitPlaces, type Repositories } from "./protect/repositories.ts";
 import { commonReadPaths, serviceSockets, SYSTEM_FOLDERS, systemSecrets, toolchainSecrets } from "./readable.ts";
 import type { SandboxRequest } from "./sandbox.ts";
 
@@ -38,8 +22,6 @@ export interface Layout {
   sockets: string[];
   /** Protected places in `writable`, whether or not they exist, and the links that lead to them. */
   protected: string[];
-  /** The places that belong to distant repositories alone, of which there can be thousands. */
-  distant: string[];
   /** Protected too, but never to be changed even for a moment: our cache, and code that we run during the run. */
   sealed: string[];
   /** The links by which the readable paths are known. */
@@ -54,7 +36,6 @@ export interface Survey {
   /** Outside the roots, for a linked worktree. */
   gitReadable: string[];
   protectedLinks: string[];
-  distant: string[];
   /** What decided the protected places. If one of these could not be seen, a place may have been missed. */
   consulted: string[];
 }
@@ -73,11 +54,10 @@ export function survey(request: SandboxRequest): Survey {
   const repositories = findRepositories(writeRoots, cwd);
   const stateFolder = real(config.file_state_dir);
   const named = [config.file, join(homedir(), ".morph/config.yaml"), ...request.protectedPaths ?? []];
-  const [nearRepositories, distantRepositories] = byDistance(repositories, [cwd, ...writeRoots]);
-  const near = traceWithLinks([...named, ...gitPlaces(nearRepositories)]);
-  const distant = distantRepositories.gitFolders.length ? traceWithLinks(gitPlaces(distantRepositories)) : [];
-  const nearPaths = new Set(near.map((place) => place.real));
-  const traces = [...near, ...distant];
+  const places = [...new Set([...named, ...gitPlaces(repositories)])].map(trace);
+  // A hook or a skill is often a link to somewhere else in the project.
+  const linked = places.flatMap((place) => place.stats?.isDirectory() ? linksIn(place.real) : []).map(trace);
+  const traces = [...places, ...linked];
   const ways = [...traces, ...[config.file_state_dir, config.file_cache_dir].map(trace)];
   const dotGits = [cwd, ...writeRoots].flatMap((folder) => [folder, ...ancestorsOf(folder)])
     .map((folder) => join(folder, ".git"));
@@ -98,7 +78,6 @@ export function survey(request: SandboxRequest): Survey {
     },
     repositories,
     changeable,
-    distant: distant.map((place) => place.real).filter((path) => !nearPaths.has(path)),
     consulted: [...consulted, ...traces.flatMap(({ links }) => links.map(({ path }) => path))],
     gitReadable: [...outside, ...readRoots.filter((root) => root === cwd).map(gitFoldersOutside)].flatMap(({ read }) =>
       read
@@ -108,12 +87,6 @@ export function survey(request: SandboxRequest): Survey {
       ...repositories.pointers.map(({ path }) => path),
     ],
   };
-}
-
-/** A hook or a skill is often a link to somewhere else in the project. */
-function traceWithLinks(paths: string[]): Trace[] {
-  const places = [...new Set(paths)].map(trace);
-  return [...places, ...places.flatMap((place) => place.stats?.isDirectory() ? linksIn(place.real) : []).map(trace)];
 }
 
 /** Deno's flags can hide a place from us, or a link on the way to it. It would then be guarded under the wrong name. */
@@ -132,7 +105,7 @@ function requireSight(consulted: string[], guarded: string[]): void {
 }
 
 /** The protected places that the run could change. */
-function placesAtRisk({ policy, changeable, protectedLinks }: Survey): string[] {
+export function placesAtRisk({ policy, changeable, protectedLinks }: Survey): string[] {
   const isInOurFolders = (path: string): boolean =>
     whyRefused({ ...policy, denyPaths: [] }, path, "read") === "it is hidden";
   return outermost([...policy.protectedPaths!, ...protectedLinks].filter((path) => isInsideAny(path, changeable)))
@@ -178,7 +151,6 @@ export function layOut(request: SandboxRequest, found: Survey, env: Record<strin
     hidden: hidden.filter((path) => isInsideAny(path, readable)),
     sockets: serviceSockets().map(real).filter((path) => isInsideAny(path, readable) && statOf(path)),
     protected: placesAtRisk(found),
-    distant: found.distant,
     sealed: [policy.cacheFolder!].filter((path) => isInsideAny(path, changeable)),
     links: [home, ...traces].flatMap(({ links }) => links),
   };

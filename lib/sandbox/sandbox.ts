@@ -7,7 +7,7 @@ import type { Backend, Enforcer } from "./backends/backend.ts";
 import { chooseBackend } from "./backends/choose.ts";
 import { confinedVariables, inheritedVariables, withLoopbackUnproxied } from "./environment.ts";
 import { locateCommand } from "./installation.ts";
-import { type Layout, layOut, type Survey, survey } from "./layout.ts";
+import { type Layout, layOut, placesAtRisk, type Survey, survey } from "./layout.ts";
 import { inOneLook, isInsideAny, statOf, trace } from "./links.ts";
 import type { Policy } from "./policy.ts";
 import { type Child, type Program, startProcess } from "./process.ts";
@@ -125,9 +125,9 @@ async function assemble(asked: SandboxRequest, cleanups: Cleanup[]): Promise<Omi
   if (backend && layout) {
     const watchAgain = (): Watched => {
       [found, layout] = look();
-      return watch(found, layout!, backend);
+      return watch(found, backend);
     };
-    cleanups.push(await openJournal(found.policy.stateFolder!, folder, watch(found, layout, backend), watchAgain));
+    cleanups.push(await openJournal(found.policy.stateFolder!, folder, watch(found, backend), watchAgain));
     const own = [...backend.code.map((path) => trace(path).real), ...backend.protectsInsideRoots ? [folder] : []];
     layout.sealed.push(...own.filter((path) => isInsideAny(path, found.changeable)));
     enforcer = backend.enforce(layout, folder, temp);
@@ -162,9 +162,10 @@ function makeStatePath(path: string): void {
   if (!/\.(json|toml|ya?ml)$/.test(path)) mkdirSync(path, { recursive: true, mode: 0o700 });
 }
 
-function watch({ changeable, repositories }: Survey, layout: Layout, backend: Backend): Watched {
-  const mounted = backend.readOnlyPlaces(layout).filter((path) => statOf(path)?.isSymbolicLink() === false);
-  return { cwd: layout.cwd, roots: changeable, repositories, places: layout.protected, mounted };
+function watch(found: Survey, backend: Backend): Watched {
+  const places = placesAtRisk(found);
+  const mounted = places.filter((path) => backend.protectsInsideRoots && statOf(path)?.isSymbolicLink() === false);
+  return { cwd: found.policy.cwd, roots: found.changeable, repositories: found.repositories, places, mounted };
 }
 
 /** Checks here what a backend could only report as an exit code. */

@@ -17,7 +17,6 @@ const NOTHING = {
   hidden: [],
   sockets: [],
   protected: [],
-  distant: [],
   sealed: [],
   links: [],
 };

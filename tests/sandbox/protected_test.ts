@@ -82,40 +82,6 @@ backendTest(
   },
 );
 
-backendTest(
-  "of many submodules the first and any root are read-only, and the rest are put back",
-  async (world, backend) => {
-    makeRepository(world);
-    const names = Array.from({ length: 25 }, (_, index) => `sub${index + 10}`);
-    const add = (name) =>
-      `git init -q --separate-git-dir .git/modules/${name} ${name}
-    git -C ${name} commit -qm first --allow-empty; git add ${name}`;
-    shell(world, `mkdir .git/modules; ${names.map(add).join("\n")}`);
-    const places = (name) => [`${name}/.git`, `.git/modules/${name}/config`, `.git/modules/${name}/hooks/pre-commit`];
-    const targets = [".git/config", ".git/hooks/pre-commit", ...names.flatMap(places)];
-    const sh = `for path in ${targets.join(" ")}; do echo planted >> $path && echo $path; done`;
-    const flags = ["--write-root", ".", "--write-root", names.at(-1)];
-    const { results, denied } = await runSteps(world, backend, [{ sh }], { flags });
-    const written = backend === "landlock" ? targets : names.slice(20, -1).flatMap(places);
-    assert.deepEqual(results[0].stdout.trim().split("\n"), written);
-    assert.deepEqual(
-      denied.map(({ target }) => target).sort(),
-      written.map((path) => join(world.project, path)).sort(),
-    );
-    assert.equal(
-      shell(world, "grep -rl planted . || git status --porcelain --ignore-submodules=none | wc -l").trim(),
-      "25",
-    );
-  },
-);
-
-backendTest("more hidden paths than bubblewrap takes are refused with the fix", async (world, backend) => {
-  const deny_paths = Array.from({ length: 3000 }, (_, index) => world.write(`keys/${index}`, ""));
-  const { json } = await world.run(scriptedRun(world, backend, [], { deny_paths }));
-  assert.deepEqual([json.error_code, /list a folder/.test(json.error)], ["sandbox_unavailable", true], json.error);
-  await runSteps(world, backend, [{ sh: "true" }], { profile: { deny_paths: ["keys"] } });
-}, { backends: ["bubblewrap"] });
-
 backendTest("skills roots, our config and agents' settings stay unchanged in a write root", async (world, backend) => {
   world.write("skills/one/SKILL.md", "---\nname: one\ndescription: The first\n---\n");
   world.write(join(world.home, ".codex/config.toml"), "# mine\n");

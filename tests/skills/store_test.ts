@@ -102,6 +102,12 @@ cliTest("sync rebuilds a moved checkout from its lock file, and fails on a sourc
   assert.deepEqual(filesUnder(join(cwd, ".agents/skills")), whole);
 }, BINARY_ONLY);
 
+cliTest("a file in the way of the destination is named as the cause", async (world) => {
+  world.write("file", "");
+  const { stderr } = await skills(world, ["install", "-y", "--dest", "file/skills"], 1);
+  assert.match(stderr, /file\/skills.*a file is in the way/);
+});
+
 cliTest("nothing in the destination can lead a write out of it", async (world) => {
   world.write("pdf/SKILL.md", skillText("pdf"));
   const outside = { "SKILL.md": "theirs" };

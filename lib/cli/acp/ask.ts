@@ -2,11 +2,12 @@ import process from "node:process";
 import type { AskPermission } from "../../acp/permissions.ts";
 import type { ToolCall } from "../../acp/updates.ts";
 import { printable } from "../output.ts";
-import { AT_TERMINAL, type Screen } from "../screen.ts";
+import type { Screen } from "../screen.ts";
+import { CAN_ASK } from "../terminal.ts";
 
 /** Puts the agent's permission requests to the user, one at a time. `undefined` where there is no terminal. */
 export function terminalAsker(screen: Screen): AskPermission | undefined {
-  if (!AT_TERMINAL.stderr || !AT_TERMINAL.stdin) return undefined;
+  if (!CAN_ASK) return undefined;
   let latest: Promise<unknown> = Promise.resolve();
   return (call, signal) => {
     const answer = latest.then(() => !signal.aborted && screen.yieldTo(() => confirmCall(call, signal)));

@@ -9,6 +9,7 @@ import { EventsFile } from "../events_file.ts";
 import { EXIT, exitCodeOfError, exitCodeOfErrorCode } from "../exit_codes.ts";
 import { interruption } from "../interruption.ts";
 import { note, paint, printable, printJson } from "../output.ts";
+import { AT_TERMINAL } from "../terminal.ts";
 import { terminalAsker } from "./ask.ts";
 import type { AgentFlags } from "./flags.ts";
 import { requestOf } from "./request.ts";
@@ -22,7 +23,7 @@ export async function chat(flags: AgentFlags & { json?: boolean }, config: Confi
   const view = new TaskView(flags);
   const { profile } = await planAgent(request, "", { config });
   const events = flags.events ? new EventsFile(flags.events) : undefined;
-  const atTerminal = Boolean(process.stdin.isTTY);
+  const atTerminal = AT_TERMINAL.stdin;
   const ended = interruption(atTerminal ? ["SIGTERM", "SIGHUP"] : undefined);
   let turn = new AbortController();
   if (atTerminal) {

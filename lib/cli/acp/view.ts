@@ -5,7 +5,8 @@ import type { ObserveProfile } from "../../config/choices.ts";
 import type { Envelope } from "../../delegate/envelope.ts";
 import type { RunEvent } from "../../delegate/events.ts";
 import { complain, paint, print, printable } from "../output.ts";
-import { AT_TERMINAL, Screen } from "../screen.ts";
+import { Screen } from "../screen.ts";
+import { AT_TERMINAL } from "../terminal.ts";
 
 const MAX_LINE_LENGTH = 300;
 const PLAN_MARKS: Record<string, string> = { completed: "[x]", in_progress: "[>]" };

@@ -21,6 +21,7 @@ import {
 } from "../../tools/url_fetch.ts";
 import { interruption } from "../interruption.ts";
 import { note, print, printable, printJson } from "../output.ts";
+import { AT_TERMINAL } from "../terminal.ts";
 
 interface FetchFlags {
   authProfile?: string;
@@ -114,12 +115,11 @@ async function readData(path: string): Promise<string | Uint8Array> {
 /** A pipe gets the bytes as they came, and a terminal gets text that it cannot mistake for commands. */
 async function show({ result, content, readText }: Fetched, { raw }: FetchFlags): Promise<void> {
   if (result.download_path) return note(`Saved ${result.bytes} bytes to ${printable(result.download_path)}`);
-  const { isTTY } = process.stdout;
-  const text = isTTY || (isHtml(result.content_type) && !raw) ? await readText() : undefined;
+  const text = AT_TERMINAL.stdout || (isHtml(result.content_type) && !raw) ? await readText() : undefined;
   if (text === undefined) {
-    if (isTTY) throw new Failure("not_text", "The body is not text: save it with --output, or pipe it");
+    if (AT_TERMINAL.stdout) throw new Failure("not_text", "The body is not text: save it with --output, or pipe it");
     return print(content);
   }
   const lines = text === "" || text.endsWith("\n") ? text : `${text}\n`;
-  print(isTTY ? printable(lines) : lines);
+  print(AT_TERMINAL.stdout ? printable(lines) : lines);
 }

@@ -7,6 +7,7 @@ import { EventsFile } from "../events_file.ts";
 import { EXIT, exitCodeOfError } from "../exit_codes.ts";
 import { interruption } from "../interruption.ts";
 import { note, warn } from "../output.ts";
+import { AT_TERMINAL } from "../terminal.ts";
 import type { ParentFlags } from "./commands.ts";
 import { rightsOf } from "./rights.ts";
 
@@ -19,7 +20,7 @@ export async function serveMcp(flags: ParentFlags, config: Config): Promise<numb
   const { redactor, skills: { catalogue } } = toolbox;
   toolbox.notices.forEach(warn);
   if (!config.tools.acp_spawn.enabled) warn(`acp_spawn is off: set tools.acp_spawn.enabled in ${quote(config.file)}`);
-  if (process.stdin.isTTY) note("Waiting for an MCP host on stdin. Ctrl-C ends it");
+  if (AT_TERMINAL.stdin) note("Waiting for an MCP host on stdin. Ctrl-C ends it");
   const signal = interruption();
   try {
     await serveOverStdio(toolbox.forHost(), {

@@ -12,6 +12,7 @@ import { exitCodeOfErrorCode } from "../exit_codes.ts";
 import { interruption } from "../interruption.ts";
 import { complain, printJson } from "../output.ts";
 import { readStdin } from "../stdin.ts";
+import { AT_TERMINAL } from "../terminal.ts";
 import type { RunFlags } from "./commands.ts";
 import { rightsOf } from "./rights.ts";
 import { RunView } from "./view.ts";
@@ -30,7 +31,7 @@ export async function run(
   flags: RunFlags,
   loadConfig: () => Promise<Config>,
 ): Promise<number> {
-  const json = flags.json || !process.stdout.isTTY;
+  const json = flags.json || !AT_TERMINAL.stdout;
   let signal: AbortSignal | undefined;
   let events: EventsFile | undefined;
   const start = async (): Promise<RunResult> => {
@@ -63,7 +64,7 @@ export async function run(
 async function taskOf(argument: string | undefined, { task: flag }: RunFlags): Promise<string> {
   if (argument && flag) throw new UsageError("The task is given twice: put it in quotes, with or without --task");
   const given = argument || flag;
-  if (!given && process.stdin.isTTY) {
+  if (!given && AT_TERMINAL.stdin) {
     throw new UsageError('There is no task: try mistermorph run "Summarize README.md"');
   }
   const task = given && given !== "-" ? given : await readStdin(MAX_TASK_LENGTH);

@@ -4,6 +4,7 @@ import type { OpenOptions } from "../../skills/sources/open.ts";
 import { finishInterrupted } from "../../skills/store/transaction.ts";
 import { interruption } from "../interruption.ts";
 import { draw, note } from "../output.ts";
+import { AT_TERMINAL } from "../terminal.ts";
 import { formatBytes } from "./render.ts";
 import { visibleLine } from "./visible.ts";
 
@@ -35,7 +36,7 @@ function fetchProgress(): OpenOptions["onProgress"] {
     isDrawn = false;
     if (!progress || Date.now() < due) return;
     const line = visibleLine(`Fetching (${formatBytes(progress.bytes)}) ${progress.what}`);
-    isDrawn = Boolean(process.stderr.isTTY);
+    isDrawn = AT_TERMINAL.stderr;
     if (isDrawn) return draw(line.slice(0, (process.stderr.columns || 80) - 1));
     due = Date.now() + LOG_INTERVAL_MS;
     note(line);

@@ -12,8 +12,9 @@ import { lockedSkills } from "../../skills/store/maintain.ts";
 import { applyPlans, isWritten, planInstall, refusalOf, type ReviewedPlan } from "../../skills/store/plan.ts";
 import { exitCodeOfError } from "../exit_codes.ts";
 import { complain, note, print, printJson, warn } from "../output.ts";
+import { CAN_ASK } from "../terminal.ts";
 import { type FetchFlags, startFetching } from "./fetching.ts";
-import { canAsk, pickSkills, requireYes } from "./questions.ts";
+import { pickSkills, requireYes } from "./questions.ts";
 import { counted, formatContent, formatPlan, outcomeLine, reportFailures } from "./render.ts";
 import { visibleLine } from "./visible.ts";
 
@@ -71,7 +72,7 @@ export async function update(destination: string, words: string[], flags: Instal
 
 async function startRun(destination: string, flags: InstallFlags): Promise<Run> {
   const asks = !flags.yes && !flags.dryRun;
-  if (asks && !canAsk()) {
+  if (asks && !CAN_ASK) {
     throw new Failure(
       "refused",
       "Cannot ask for confirmation without a terminal: check with --dry-run, then pass --yes",

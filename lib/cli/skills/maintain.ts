@@ -11,8 +11,9 @@ import { finishInterrupted, isInterrupted } from "../../skills/store/transaction
 import { EXIT } from "../exit_codes.ts";
 import { interruption } from "../interruption.ts";
 import { note, print, printJson, warn } from "../output.ts";
+import { CAN_ASK } from "../terminal.ts";
 import { type FetchFlags, startFetching } from "./fetching.ts";
-import { canAsk, requireYes } from "./questions.ts";
+import { requireYes } from "./questions.ts";
 import { counted, outcomeLine, reportFailures } from "./render.ts";
 import { visibleLine } from "./visible.ts";
 
@@ -48,7 +49,7 @@ export async function sync(destination: string, words: string[], flags: ChangeFl
   const drifted = skills.filter(({ drift }) => drift.length);
   const edited = drifted.filter(({ drift }) => drift.some(({ change }) => change !== "missing"));
   for (const { name, drift } of edited) note(visibleLine(`${name}: ${formatDrift(drift)}`));
-  if (edited.length && !yes && !dryRun && canAsk()) await requireYes("Move these edits to a backup?", options.signal);
+  if (edited.length && !yes && !dryRun && CAN_ASK) await requireYes("Move these edits to a backup?", options.signal);
   const { backups, failures } = await restoreSkills(drifted, options, dryRun);
   const restored = drifted.filter(({ name }) => !failures.has(name))
     .map(({ name }) => ({ name, backup: backups.get(name) }));
@@ -62,7 +63,7 @@ export async function remove(destination: string, words: string[], { json, yes, 
   const signal = interruption();
   if (!dryRun) await finishInterrupted(destination, signal);
   const names = removableSkills(destination, words);
-  if (!yes && !dryRun && canAsk()) await requireYes(`Remove ${names.join(", ")}?`, signal);
+  if (!yes && !dryRun && CAN_ASK) await requireYes(`Remove ${names.join(", ")}?`, signal);
   const backups = dryRun ? undefined : await removeSkills(destination, names, signal);
   const skills = names.map((name) => ({ name, backup: backups?.get(name) }));
   if (json) return printJson({ skills, written: !dryRun });

@@ -5,10 +5,6 @@ import { visibleLine } from "./visible.ts";
 
 const MAX_HINT_CHARACTERS = 60;
 
-export function canAsk(): boolean {
-  return Boolean(process.stdin.isTTY && process.stderr.isTTY);
-}
-
 /** Returns only on a yes. */
 export async function requireYes(message: string, signal: AbortSignal): Promise<void> {
   const { confirm } = await import("@clack/prompts");

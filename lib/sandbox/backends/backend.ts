@@ -11,8 +11,6 @@ export interface Backend {
   code: string[];
   /** Whether it can keep an existing path inside a writable folder from being changed. */
   protectsInsideRoots: boolean;
-  /** The protected places that it keeps read-only, if they exist. The journal puts the others back. */
-  readOnlyPlaces(layout: Layout): string[];
   /** `folder` is the run's own, out of the program's reach; `temp` is in it. Throws if the layout cannot be enforced. */
   enforce(layout: Layout, folder: string, temp: string): Enforcer;
 }

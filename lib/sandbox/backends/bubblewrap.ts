@@ -8,7 +8,7 @@ import { ifReachable, statOf } from "../links.ts";
 import { type Child, findCommand, outputOf, type Program, startProcess, succeeds } from "../process.ts";
 import type { Backend, Enforcer } from "./backend.ts";
 import { prepareToStart, startBubblewrap } from "./bubblewrap_process.ts";
-import { planMounts, readOnlyPlaces } from "./mounts.ts";
+import { planMounts } from "./mounts.ts";
 import { usesOthersFiles } from "./owners.ts";
 
 const ISOLATION = ["--unshare-pid", "--unshare-ipc", "--die-with-parent", "--new-session", "--cap-drop", "ALL"];
@@ -32,7 +32,6 @@ export async function probeBubblewrap(searchPath: string): Promise<Backend> {
     name: "bubblewrap",
     code: [bwrap, ...IS_BUN ? [] : launcher().code],
     protectsInsideRoots: true,
-    readOnlyPlaces,
     enforce: (layout, folder, temp) => enforce(bwrap, layout, folder, temp),
   };
 }
@@ -64,8 +63,8 @@ function enforce(bwrap: string, layout: Layout, folder: string, temp: string): E
   const mountArguments = planMounts(layout, { temp, blank });
   const start = ({ command, args, cwd, env }: Required<Program>): Promise<Child> => {
     const variables = Object.entries(env).flatMap(([name, value]) => ["--setenv", name, value]);
-    const options = [...ISOLATION, ...identity, ...mountArguments(), ...account, ...variables, "--chdir", cwd];
-    return startBubblewrap(bwrap, options, [command, ...args]);
+    const options = [...ISOLATION, ...identity, ...mountArguments(), ...account];
+    return startBubblewrap(bwrap, [...options, ...variables, "--chdir", cwd], [command, ...args]);
   };
   return {
     start,

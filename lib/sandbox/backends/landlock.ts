@@ -37,7 +37,6 @@ export function landlockBackend(version: number): Backend {
     name: "landlock",
     code: launcher().code,
     protectsInsideRoots: false,
-    readOnlyPlaces: () => [],
     enforce(layout) {
       requireEnforceable(layout);
       const rules = { grants: grantsFor(layout), version, overridesOwners: usesOthersFiles(layout) };

@@ -14,12 +14,6 @@ export interface StandIns {
   blank: string;
 }
 
-/** Bubblewrap reads all the mounts again for each new one, so those of a hundred submodules would take seconds. */
-export function readOnlyPlaces(layout: Layout): string[] {
-  const distant = new Set(layout.distant);
-  return layout.protected.filter((path) => !distant.has(path));
-}
-
 /**
  * Chooses the mounts before any program runs; the result gives bubblewrap's arguments for one start. A path that a
  * program made later is never mounted: it could be swapped for a link to anywhere just as bubblewrap opens it.
@@ -86,7 +80,7 @@ function effectiveMounts(layout: Layout): Map<string, Kind> {
   const want = (kind: Kind, paths: string[]): void => paths.forEach((path) => wanted.set(path, kind));
   want("read", layout.readable);
   want("write", layout.writable);
-  want("freeze", [...readOnlyPlaces(layout), ...layout.sealed]);
+  want("freeze", [...layout.protected, ...layout.sealed]);
   want("hide", [...layout.hidden, ...layout.sockets]);
   const mounts = new Map<string, Kind>();
   for (const [path, kind] of [...wanted].sort(([a], [b]) => a.length - b.length)) {

@@ -18,7 +18,7 @@ export async function probeSeatbelt(): Promise<Backend> {
     const [shown, hidden] = [join(folder, "shown"), join(folder, "hidden")];
     for (const file of [shown, hidden]) writeFileSync(file, `<${file}>`);
     const readable = [folder, ...SYSTEM_FOLDERS.map((path) => trace(path).real)];
-    const nothing = { roots: [], writable: [], sockets: [], protected: [], distant: [], sealed: [], links: [] };
+    const nothing = { roots: [], writable: [], sockets: [], protected: [], sealed: [], links: [] };
     const { start } = enforce({ ...nothing, cwd: folder, readable, hidden: [hidden] });
     const { output } = await outputOf(
       await start({ command: "/bin/cat", args: [shown, hidden], cwd: folder, env: {} }),
@@ -27,13 +27,7 @@ export async function probeSeatbelt(): Promise<Backend> {
       throw new Error(`it does not work here (${output}); it cannot run in another sandbox`);
     }
     if (output.includes(`<${hidden}>`)) throw new Error("it did not deny a read that it was told to");
-    return {
-      name: "seatbelt",
-      code: [],
-      protectsInsideRoots: true,
-      readOnlyPlaces: (layout) => layout.protected,
-      enforce,
-    };
+    return { name: "seatbelt", code: [], protectsInsideRoots: true, enforce };
   } finally {
     removeTree(folder);
   }

@@ -1,13 +1,12 @@
 // Finds the git folders whose hooks and config the user's own git would run, without walking the project.
 import { dirname, join, resolve } from "node:path";
 import process from "node:process";
-import { isInside, resolveUserPath } from "../../base/paths.ts";
+import { resolveUserPath } from "../../base/paths.ts";
 import { ancestorsOf, entriesOf, entriesWhere, isInsideAny, statOf, trace } from "../links.ts";
 import { readSmallFile, userGitConfigs, valuesOf, withIncludes } from "./git_config.ts";
 import { submodulesOf } from "./git_index.ts";
 
 export const CONFIG_NAMES = ["config", "config.worktree"];
-const MAX_NEAR_GIT_FOLDERS = 20;
 
 export interface Repositories {
   /** Real paths, of submodules and linked worktrees too. */
@@ -58,19 +57,6 @@ export function findRepositories(roots: string[], cwd: string): Repositories {
     entriesWhere(root, (entry) => entry.isDirectory()).forEach(visitWorktree);
   }
   return { gitFolders: [...gitFolders], pointers, worktrees: [...worktrees] };
-}
-
-/** Near are the repositories that hold one of `folders`, and the first few others. The rest are distant. */
-export function byDistance(all: Repositories, folders: string[]): [near: Repositories, distant: Repositories] {
-  const holders = all.worktrees.filter((worktree) => folders.some((folder) => isInside(folder, worktree)));
-  const own = new Set([...folders, ...holders.map(gitFolderOf).flatMap((folder) => [folder, commonFolderOf(folder)])]);
-  const distant = new Set(all.gitFolders.filter((folder) => !own.has(folder)).sort().slice(MAX_NEAR_GIT_FOLDERS));
-  const those = (areDistant: boolean): Repositories => ({
-    gitFolders: all.gitFolders.filter((folder) => distant.has(folder) === areDistant),
-    pointers: all.pointers.filter(({ gitFolder }) => distant.has(gitFolder) === areDistant),
-    worktrees: all.worktrees.filter((worktree) => distant.has(gitFolderOf(worktree)) === areDistant),
-  });
-  return distant.size ? [those(false), those(true)] : [all, { gitFolders: [], pointers: [], worktrees: [] }];
 }
 
 /** Every path that decides what git runs in these repositories, whether or not it exists. */
