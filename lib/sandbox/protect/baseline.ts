@@ -21,6 +21,8 @@ export interface Baseline {
   places: Record<string, Place>;
   /** The inode of each folder on the way to a place, to find it again if it is renamed. */
   folders: Record<string, number>;
+  /** When each of them was made: a new folder can get the inode of one that was removed. */
+  births?: Record<string, number>;
   gitFolders: string[];
   pointers: string[];
 }
@@ -42,11 +44,12 @@ export function takeBaseline({ cwd, roots, repositories, places, mounted }: Watc
   const pointers = twin?.pointers ?? repositories.pointers.map(({ path }) => path);
   const planted = [...repositories.gitFolders, ...repositories.pointers.map(({ path }) => path)]
     .filter((path) => !gitFolders.includes(path) && !pointers.includes(path));
-  const baseline: Baseline = {
+  const baseline: Required<Baseline> = {
     cwd,
     roots,
     places: { ...twin?.places },
     folders: { ...twin?.folders },
+    births: { ...twin?.births },
     gitFolders,
     pointers,
   };
@@ -56,7 +59,10 @@ export function takeBaseline({ cwd, roots, repositories, places, mounted }: Watc
     if (!known && isMounted && !isGitConfig(path, baseline)) continue;
     const snapshot = known?.snapshot ?? takeSnapshot(path);
     baseline.places[path] = { snapshot, inode: isMounted ? known ? known.inode : statOf(path)?.ino : undefined };
-    for (const folder of foldersAbove(path, roots)) baseline.folders[folder] ??= statOf(folder)?.ino ?? 0;
+    for (const folder of foldersAbove(path, roots).filter((folder) => !(folder in baseline.folders))) {
+      const { ino = 0, birthtimeMs = 0 } = statOf(folder) ?? {};
+      [baseline.folders[folder], baseline.births[folder]] = [ino, birthtimeMs];
+    }
   }
   return baseline;
 }
@@ -69,7 +75,7 @@ export function restoreBaseline(
 ): void {
   for (const root of baseline.roots) attempt(root, () => unlock(root));
   for (const [folder, inode] of Object.entries(baseline.folders).sort(([a], [b]) => a.length - b.length)) {
-    attempt(folder, () => restoreFolder(folder, inode, displace));
+    attempt(folder, () => restoreFolder(folder, inode, baseline.births?.[folder], displace));
   }
   for (const [path, place] of Object.entries(baseline.places)) {
     attempt(path, () => restorePlace(path, place, baseline, displace));
@@ -102,11 +108,14 @@ function isGitConfig(path: string, { gitFolders }: Baseline): boolean {
 }
 
 /** `inode` is 0 for a folder that did not exist. */
-function restoreFolder(folder: string, inode: number, displace: Displace): void {
+function restoreFolder(folder: string, inode: number, birth: number | undefined, displace: Displace): void {
   if (trace(dirname(folder)).real !== dirname(folder)) return;
   const stats = statOf(folder);
   if (stats?.ino !== inode || !stats.isDirectory()) {
-    const isOriginal = (path: string): boolean => statOf(path)?.ino === inode && statOf(path)!.isDirectory();
+    const isOriginal = (path: string): boolean => {
+      const other = statOf(path);
+      return other?.ino === inode && other.isDirectory() && other.birthtimeMs === (birth ?? other.birthtimeMs);
+    };
     const renamed = inode ? entriesOf(dirname(folder)).find(isOriginal) : undefined;
     if (renamed || stats?.isSymbolicLink() || (inode && stats?.isFile())) displace(folder);
     if (renamed) renameSync(renamed, folder);
