@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { cliTest, until } from "../support/cli.ts";
-import { backendTest, IS_ROOT, processesWith, runSteps, scriptedRun, WORKING } from "./support.ts";
+import { backendTest, IS_ROOT, processesWith, refusing, runSteps, scriptedRun, WORKING } from "./support.ts";
 
 const BOTH = { runtimes: ["binary", "deno"] };
 
@@ -113,12 +113,9 @@ cliTest("auto takes bubblewrap where it works, else Landlock, and never the proj
 }, hasBoth);
 
 cliTest("with no backend the agent does not start, unless the sandbox is off", async (world) => {
-  // A kernel without Landlock: a filter that answers ENOSYS to its first system call.
-  const program = [[0x20, 0], [0x15 | 1 << 24, 444], [0x06, 0x50026], [0x06, 0x7fff0000]];
-  const filter = world.write(join(world.outside, "filter"), new Uint8Array(Uint32Array.from(program.flat()).buffer));
-  const line = `exec bwrap --dev-bind / / --seccomp 3 --setenv PATH /nowhere "$@" 3< ${filter}`;
-  const run = (choice) =>
-    world.run(scriptedRun(world, choice, [{ sh: ": > ran" }]), { command: ["sh", "-c", line, "sh", ...world.command] });
+  const LANDLOCK_CREATE_RULESET = 444;
+  const command = refusing(world, LANDLOCK_CREATE_RULESET, "--setenv PATH /nowhere");
+  const run = (choice) => world.run(scriptedRun(world, choice, [{ sh: ": > ran" }]), { command });
   const { code, json } = await run("auto");
   assert.deepEqual([code, json.error_code, world.exists("ran")], [1, "sandbox_unavailable", false]);
   assert.match(json.error, /install the package bubblewrap.*Linux 5\.13.*--sandbox off/);
@@ -133,4 +130,13 @@ backendTest("root's agent cannot read the system's password hashes or private ke
   const steps = [{ sh: "cat /etc/shadow /etc/ssl/private/key | grep -c decoy" }];
   const seen = async (choice) => (await runSteps(world, choice, steps, { command })).results[0].stdout;
   assert.deepEqual([await seen(backend), await seen("off")], ["0\n", "2\n"]);
+}, { ignore: !IS_ROOT || !WORKING.includes("bubblewrap") });
+
+backendTest("root's agent cannot read a key that arrives during the run", async (world, backend) => {
+  const command = ["bwrap", "--dev-bind", "/", "/", "--bind", world.outside, "/etc/ssl/private", ...world.command];
+  const steps = [{ sh: "touch started" }, { until: "arrived" }, { sh: "cat /etc/ssl/private/key" }];
+  const running = runSteps(world, backend, steps, { command });
+  await until(() => world.exists("started"));
+  for (const file of [join(world.outside, "key"), "arrived"]) world.write(file, "decoy");
+  assert.equal((await running).results.at(-1).stdout, "");
 }, { ignore: !IS_ROOT || !WORKING.includes("bubblewrap") });

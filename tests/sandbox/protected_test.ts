@@ -82,6 +82,14 @@ backendTest(
   },
 );
 
+backendTest("a new folder that gets a removed one's inode is not taken for it", async (world, backend) => {
+  makeRepository(world);
+  shell(world, "git init -q clone");
+  // Where inodes are reused, one of these gets that of `clone`.
+  const { denied } = await runSteps(world, backend, [{ sh: "rm -r clone; mkdir $(seq -f new%g 200)" }]);
+  assert.deepEqual([shell(world, "ls | grep -c new"), world.exists("clone"), denied], ["200\n", false, []]);
+}, { backends: ["landlock"] });
+
 backendTest("skills roots, our config and agents' settings stay unchanged in a write root", async (world, backend) => {
   world.write("skills/one/SKILL.md", "---\nname: one\ndescription: The first\n---\n");
   world.write(join(world.home, ".codex/config.toml"), "# mine\n");

@@ -82,6 +82,13 @@ export async function runSteps(world, backend, steps, { profile, flags = [], ...
   return { ...json, results: JSON.parse(json.output) };
 }
 
+/** Our command, on a kernel that answers ENOSYS to the system call with this number. `options` are for bubblewrap. */
+export function refusing(world, systemCall, options = "") {
+  const program = [[0x20, 0], [0x15 | 1 << 24, systemCall], [0x06, 0x50026], [0x06, 0x7fff0000]];
+  const filter = world.write(`${world.root}/filter`, new Uint8Array(Uint32Array.from(program.flat()).buffer));
+  return ["sh", "-c", `exec bwrap --dev-bind / / --seccomp 3 ${options} "$@" 3< ${filter}`, "sh", ...world.command];
+}
+
 /** The command lines, of processes that have not ended, that hold `marker`. */
 export function processesWith(marker) {
   const lines = execFileSync("ps", ["-eww", "-o", "args="]);

@@ -7,9 +7,10 @@ import type { Layout } from "../layout.ts";
 import { ifReachable, statOf } from "../links.ts";
 import { type Child, findCommand, outputOf, type Program, startProcess, succeeds } from "../process.ts";
 import type { Backend, Enforcer } from "./backend.ts";
-import { prepareToStart, startBubblewrap } from "./bubblewrap_process.ts";
-import { planMounts } from "./mounts.ts";
+import { type Prelude, prepareToStart, startBubblewrap } from "./bubblewrap_process.ts";
+import { mountArguments, planMounts } from "./mounts.ts";
 import { usesOthersFiles } from "./owners.ts";
+import { selfBindsAmong } from "./self_binds.ts";
 
 const ISOLATION = ["--unshare-pid", "--unshare-ipc", "--die-with-parent", "--new-session", "--cap-drop", "ALL"];
 /** Root without capabilities cannot map itself in a nested sandbox, as Codex needs to. So it runs under this id. */
@@ -18,11 +19,14 @@ const IS_ROOT = process.getuid?.() === 0;
 const USER = ["--unshare-user", ...IS_ROOT ? ["--uid", STAND_IN_ID, "--gid", STAND_IN_ID] : []];
 /** In a user namespace root would lose its access to other users' files. */
 const ROOT_OVER_OWNERS = ["--cap-add", "CAP_DAC_OVERRIDE"];
+const PROC = ["--proc", "/proc"];
+/** For the launcher alone, which gives the capability up before the sandbox is built. */
+const MOUNTER = ["--unshare-user", "--cap-add", "CAP_SYS_ADMIN"];
 
 export async function probeBubblewrap(searchPath: string): Promise<Backend> {
   const bwrap = findCommand("bwrap", searchPath);
   if (!bwrap) throw new Error("it is not installed; install the package bubblewrap");
-  const trial = { command: bwrap, args: trialArguments(bwrap, "--proc", "/proc"), cwd: "/" };
+  const trial = { command: bwrap, args: [...trialOptions(PROC), bwrap, "--version"], cwd: "/" };
   const [works] = await Promise.all([succeeds(trial), prepareToStart()]);
   if (!works) {
     const { output } = await outputOf(await startProcess(trial));
@@ -36,22 +40,9 @@ export async function probeBubblewrap(searchPath: string): Promise<Backend> {
   };
 }
 
-/** Takes each step that a container or a security module may refuse. It runs bubblewrap itself: there may be no shell. */
-function trialArguments(bwrap: string, ...mounts: string[]): string[] {
-  return [
-    ...USER,
-    ...ISOLATION,
-    "--ro-bind",
-    "/",
-    "/",
-    ...mounts,
-    "--perms",
-    "0",
-    "--tmpfs",
-    "/dev",
-    bwrap,
-    "--version",
-  ];
+/** Takes each step that a container or a security module may refuse. A trial runs bubblewrap itself: there may be no shell. */
+function trialOptions(mounts: string[] = []): string[] {
+  return [...USER, ...ISOLATION, "--ro-bind", "/", "/", ...mounts, "--perms", "0", "--tmpfs", "/dev"];
 }
 
 function enforce(bwrap: string, layout: Layout, folder: string, temp: string): Enforcer {
@@ -60,20 +51,38 @@ function enforce(bwrap: string, layout: Layout, folder: string, temp: string): E
   chmodSync(blank, 0);
   const identity = usesOthersFiles(layout) ? ROOT_OVER_OWNERS : USER;
   const account = IS_ROOT && identity === USER ? standInAccount(folder) : [];
-  const mountArguments = planMounts(layout, { temp, blank });
-  const start = ({ command, args, cwd, env }: Required<Program>): Promise<Child> => {
+  const currentMounts = planMounts(layout);
+  const mounter = identity === USER ? MOUNTER : [];
+  let preludeWorks: Promise<boolean> | undefined;
+  const start = async ({ command, args, cwd, env }: Required<Program>): Promise<Child> => {
+    const mounts = currentMounts();
+    const selfBinds = selfBindsAmong(mounts);
+    const isAided = selfBinds.length > 0 && await (preludeWorks ??= tryPrelude(bwrap, mounter, blank));
+    if (isAided) { for (const { path } of selfBinds) mounts.delete(path); }
     const variables = Object.entries(env).flatMap(([name, value]) => ["--setenv", name, value]);
-    const options = [...ISOLATION, ...identity, ...mountArguments(), ...account];
-    return startBubblewrap(bwrap, [...options, ...variables, "--chdir", cwd], [command, ...args]);
+    const options = [...ISOLATION, ...identity, ...mountArguments(layout, mounts, { temp, blank }), ...account];
+    return startBubblewrap(
+      bwrap,
+      [...options, ...variables, "--chdir", cwd],
+      [command, ...args],
+      isAided ? { selfBinds, options: mounter } : undefined,
+    );
   };
   return {
     start,
     async allowsNesting() {
       // Without /proc: root cannot mount one inside ours, and Codex then does without.
-      const trial = await start({ command: bwrap, args: trialArguments(bwrap), cwd: "/", env: {} });
+      const trial = await start({ command: bwrap, args: [...trialOptions(), bwrap, "--version"], cwd: "/", env: {} });
       return identity === USER && (await outputOf(trial)).exitCode === 0;
     },
   };
+}
+
+/** It takes Linux 5.12, and one bubblewrap inside another, which a security module may forbid. */
+async function tryPrelude(bwrap: string, options: string[], file: string): Promise<boolean> {
+  const prelude: Prelude = { options, selfBinds: [{ path: file, isReadOnly: true }] };
+  return (await outputOf(await startBubblewrap(bwrap, trialOptions(PROC), [bwrap, "--version"], prelude))).exitCode ===
+    0;
 }
 
 /** Programs look their user up by id, so the stand-in gets root's name and home. */

@@ -1,12 +1,19 @@
 // Starts bubblewrap where it cannot reach outside abstract sockets, which sharing the network would allow.
-import { closeSync } from "node:fs";
+import { closeSync, openSync } from "node:fs";
 import { Failure, quote } from "../../base/errors.ts";
 import { IS_BUN } from "../../runtime/host.ts";
 import { launcher } from "../../runtime/self.ts";
-import { type BubblewrapOrder, OPTIONS_DESCRIPTOR } from "../launcher/plan.ts";
+import { type BubblewrapOrder, OPTIONS_DESCRIPTOR, type SelfBind } from "../launcher/plan.ts";
 import { type Child, type Exit, killGroup, sendWhole, signalName, startWithChannels, textOf } from "../process.ts";
 
 type Started = ReturnType<typeof startWithChannels>;
+
+/** Mounts for the launcher to make first. */
+export interface Prelude {
+  selfBinds: SelfBind[];
+  /** Those of a bubblewrap around the launcher, which give it the right to mount. */
+  options: string[];
+}
 
 /** Bubblewrap's own limit is 9,000, and a few are added below. */
 const MAX_ARGUMENTS = 8990;
@@ -26,15 +33,22 @@ export async function prepareToStart(): Promise<void> {
  * The options go through a descriptor. On the command line everyone would see the variables, and in the environment
  * one such as LD_PRELOAD would act on bubblewrap itself, outside the sandbox.
  */
-export async function startBubblewrap(bwrap: string, options: string[], argv: string[]): Promise<Child> {
+export async function startBubblewrap(
+  bwrap: string,
+  options: string[],
+  argv: string[],
+  prelude?: Prelude,
+): Promise<Child> {
   if (options.length + argv.length > MAX_ARGUMENTS) {
     const why = `its folders, hidden paths, variables and arguments take over ${MAX_ARGUMENTS} of bubblewrap's words`;
     throw new Failure("sandbox_unavailable", `Cannot start ${quote(argv[0])}: ${why}; list a folder for many paths`);
   }
-  const { channels, ...child } = await (IS_BUN ? startDirectly : startThroughLauncher)({
+  const order: BubblewrapOrder = {
     argv: [bwrap, "--args", `${OPTIONS_DESCRIPTOR}`, "--", ...argv],
     options: [...options, "--info-fd", "3", "--sync-fd", "4", ""].join("\0"),
-  });
+  };
+  const { channels, ...child } =
+    await (prelude ? startAfter(prelude, order) : IS_BUN ? startDirectly(order) : startThroughLauncher(order));
   const [info, alive] = channels;
   // The sandbox's first process leads the program's group, ignores SIGTERM, and takes all others with it when it ends.
   const leader = textOf(info!).then((text) => Number(text.match(/"child-pid": *(\d+)/)?.[1]));
@@ -59,9 +73,26 @@ async function startDirectly({ argv: [command, ...args], options }: BubblewrapOr
   return startWithChannels({ command, args, cwd: "/" }, 2, [descriptor]).finally(() => closeSync(descriptor));
 }
 
-async function startThroughLauncher(order: BubblewrapOrder): Started {
+function startThroughLauncher(order: BubblewrapOrder): Started {
   const starting = spare ?? startLauncher();
   spare = undefined;
+  return sendOrder(starting, order);
+}
+
+/** A process with threads cannot make a user namespace, so another bubblewrap starts the launcher in one. */
+function startAfter({ selfBinds, options }: Prelude, order: BubblewrapOrder): Started {
+  const { argv: [image, ...args], env } = launcher();
+  // There /proc/self/exe is bubblewrap, so our own goes as a descriptor.
+  const shared = IS_BUN ? [openSync(image, "r")] : [];
+  const path = IS_BUN ? `/proc/self/fd/${OPTIONS_DESCRIPTOR + 1}` : image;
+  const outer = [...options, "--die-with-parent", "--dev-bind", "/", "/", "--", path, ...args, "bubblewrap"];
+  const starting = startWithChannels({ command: order.argv[0], args: outer, cwd: "/", env }, 3, shared);
+  return sendOrder(starting, { ...order, selfBinds }).finally(() =>
+    shared.forEach((descriptor) => closeSync(descriptor))
+  );
+}
+
+async function sendOrder(starting: Started, order: BubblewrapOrder): Started {
   await sendWhole((await starting).channels[2]!, JSON.stringify(order));
   return starting;
 }

@@ -6,6 +6,8 @@ import type { Layout } from "../layout.ts";
 import { ancestorsOf, foldersBetween, inOneLook, isInsideAny, statOf, trace } from "../links.ts";
 
 type Kind = "read" | "write" | "freeze" | "hide";
+/** By path, outermost first. */
+export type Mounts = Map<string, Kind>;
 
 /** Stand-ins that the run's own folder holds. */
 export interface StandIns {
@@ -15,10 +17,10 @@ export interface StandIns {
 }
 
 /**
- * Chooses the mounts before any program runs; the result gives bubblewrap's arguments for one start. A path that a
+ * Chooses the mounts before any program runs; the result gives those for one start. A path that a
  * program made later is never mounted: it could be swapped for a link to anywhere just as bubblewrap opens it.
  */
-export function planMounts(layout: Layout, standIns: StandIns): () => string[] {
+export function planMounts(layout: Layout): () => Mounts {
   // Only what exists can be made read-only.
   for (const path of layout.sealed) if (!statOf(path)) mkdirSync(path, { recursive: true });
   const planned = inOneLook(() =>
@@ -29,11 +31,10 @@ export function planMounts(layout: Layout, standIns: StandIns): () => string[] {
     if (!stats || stats.isSymbolicLink()) return false;
     return stats.ino === inode || kind === "hide" || !isInsideAny(dirname(path), layout.writable);
   };
-  return () =>
-    mountArguments(layout, new Map(planned.filter(isIntact).map(({ path, kind }) => [path, kind])), standIns);
+  return () => new Map(planned.filter(isIntact).map(({ path, kind }) => [path, kind]));
 }
 
-function mountArguments(layout: Layout, mounts: Map<string, Kind>, { temp, blank }: StandIns): string[] {
+export function mountArguments(layout: Layout, mounts: Mounts, { temp, blank }: StandIns): string[] {
   const paths = [...mounts.keys()];
   const isMounted = (path: string): boolean => mountAround(path, mounts)[1] !== "hide";
   const links = new Map(layout.links.filter(({ path }) => !isMounted(path)).map(({ path, target }) => [path, target]));
@@ -69,13 +70,13 @@ function mountArguments(layout: Layout, mounts: Map<string, Kind>, { temp, blank
 }
 
 /** The nearest mount at or above a path. What lies in none is hidden. */
-function mountAround(path: string, mounts: Map<string, Kind>): [path: string, kind: Kind] {
+export function mountAround(path: string, mounts: Mounts): [path: string, kind: Kind] {
   const nearest = [path, ...ancestorsOf(path)].find((folder) => mounts.has(folder)) ?? "/";
   return [nearest, mounts.get(nearest) ?? "hide"];
 }
 
 /** The mounts that change something, outermost first. */
-function effectiveMounts(layout: Layout): Map<string, Kind> {
+function effectiveMounts(layout: Layout): Mounts {
   const wanted = new Map<string, Kind>();
   const want = (kind: Kind, paths: string[]): void => paths.forEach((path) => wanted.set(path, kind));
   want("read", layout.readable);

@@ -10,6 +10,14 @@ export interface BubblewrapOrder {
   argv: [string, ...string[]];
   /** Each ends with a null character. */
   options: string;
+  /** To make first, in a mount namespace that the launcher was started in. */
+  selfBinds?: SelfBind[];
+}
+
+/** A path mounted on itself, which keeps it from being renamed or removed. */
+export interface SelfBind {
+  path: string;
+  isReadOnly: boolean;
 }
 
 export interface Grant {
