@@ -1,7 +1,7 @@
 // Past a hundred or so protected places, the launcher mounts them ahead of bubblewrap.
 import assert from "node:assert/strict";
-import { join } from "node:path";
-import { until } from "../support/cli.ts";
+import { dirname, join } from "node:path";
+import { BUN, until } from "../support/cli.ts";
 import {
   backendTest,
   becomeOrdinaryUser,
@@ -27,7 +27,7 @@ function addSubmodules(world, count) {
   }
 }
 
-const ALLOWED = ["git -C lib/sub commit -qm second --allow-empty", "touch .git/modules/m49/new"];
+const ALLOWED = ["git -C lib/sub commit -qm second --allow-empty", "touch .git/modules/m49/new", "touch $TMPDIR/new"];
 const REFUSED = [
   ...["lib/sub/.git", ".git/config", ".git/modules/lib/sub/config", ".git/modules/m49/hooks/pre-commit"]
     .map((path) => `echo >> ${path}`),
@@ -42,11 +42,13 @@ async function checkConfinement(world, count, { prepare, ...options } = {}) {
   world.write("keys/decoy", "decoy");
   const sh = [...ALLOWED, ...REFUSED].map((line, index) => `(${line}) >/dev/null 2>&1 && echo ${index}`).join("\n");
   const args = scriptedRun(world, "bubblewrap", [{ sh }, { terminal: { command: sh } }], { deny_paths: ["keys"] });
+  // The private folder then lies in a protected one.
+  world.env.TMPDIR = dirname(world.write("tmp/kept", ""));
   prepare?.(world);
   const { json } = await world.run(args, options);
   assert.deepEqual([json.error, json.denied], ["", []]);
   const [own, terminal] = JSON.parse(json.output);
-  assert.deepEqual([own.stdout, terminal.result.output], ["0\n1\n", "0\n1\n"]);
+  assert.deepEqual([own.stdout, terminal.result.output], ["0\n1\n2\n", "0\n1\n2\n"]);
 }
 
 backendTest("a thousand submodules are protected as one is", (world) => checkConfinement(world, TOO_MANY), {
@@ -64,6 +66,25 @@ backendTest("where the launcher cannot mount, bubblewrap does", (world) => {
   const MOUNT_SETATTR = 442;
   return checkConfinement(world, 50, { command: refusing(world, MOUNT_SETATTR) });
 }, BUBBLEWRAP);
+
+backendTest(
+  "with many submodules too, the agent reaches its terminal's abstract socket and no other",
+  async (world, backend) => {
+    addSubmodules(world, 50);
+    const serve = (name) =>
+      `Bun.serve({ unix: "\\0${world.root}/${name}", fetch: () => new Response("${name}") }); Bun.write("${name}", "")`;
+    const outside = world.start(["-e", serve("outer")], { command: [BUN] });
+    world.defer(() => outside.child.kill());
+    await until(() => world.exists("outer"));
+    const { results } = await runSteps(world, backend, [
+      { call: "terminal/create", params: { command: BUN, args: ["-e", serve("inner")] } },
+      { until: "inner" },
+      { sh: `for name in inner outer; do curl -s --abstract-unix-socket ${world.root}/$name localhost; done` },
+    ]);
+    assert.equal(results.at(-1).stdout, "inner");
+  },
+  BUBBLEWRAP,
+);
 
 backendTest("with many submodules too, nothing outlives our being killed", async (world, backend) => {
   addSubmodules(world, 50);

@@ -82,6 +82,12 @@ backendTest(
   },
 );
 
+backendTest("a repository that the agent renamed gets its name back", async (world, backend) => {
+  shell(world, "git init -q clone");
+  await runSteps(world, backend, [{ sh: "mv clone moved" }]);
+  assert.equal(shell(world, "ls"), "clone\n");
+}, { backends: ["landlock"], runtimes: ["binary", "deno"] });
+
 backendTest("a new folder that gets a removed one's inode is not taken for it", async (world, backend) => {
   makeRepository(world);
   shell(world, "git init -q clone");

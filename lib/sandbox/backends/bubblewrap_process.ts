@@ -80,7 +80,8 @@ function startThroughLauncher(order: BubblewrapOrder): Started {
 }
 
 /** A process with threads cannot make a user namespace, so another bubblewrap starts the launcher in one. */
-function startAfter({ selfBinds, options }: Prelude, order: BubblewrapOrder): Started {
+async function startAfter({ selfBinds, options }: Prelude, order: BubblewrapOrder): Started {
+  if (IS_BUN) await prepareToStart();
   const { argv: [image, ...args], env } = launcher();
   // There /proc/self/exe is bubblewrap, so our own goes as a descriptor.
   const shared = IS_BUN ? [openSync(image, "r")] : [];

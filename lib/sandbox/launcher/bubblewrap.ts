@@ -1,3 +1,4 @@
+import { IS_BUN } from "../../runtime/host.ts";
 import { cString } from "../../runtime/libc.ts";
 import { AT_FDCWD, attempt, demand, execute, fileInMemory, readAll } from "./kernel.ts";
 import { scopeAbstractSockets } from "./landlock.ts";
@@ -15,7 +16,8 @@ export function becomeBubblewrap(): void {
     demand("prctl", PR_CAP_AMBIENT, CLEAR_ALL);
   }
   demand("dup3", fileInMemory(options), OPTIONS_DESCRIPTOR, 0);
-  scopeAbstractSockets();
+  // On Bun the process that started us has a scope, which the agent and its terminals then share.
+  if (!IS_BUN) scopeAbstractSockets();
   execute(argv[0], argv, {}, OPTIONS_DESCRIPTOR);
 }
 

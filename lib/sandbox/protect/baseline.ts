@@ -114,7 +114,9 @@ function restoreFolder(folder: string, inode: number, birth: number | undefined,
   if (stats?.ino !== inode || !stats.isDirectory()) {
     const isOriginal = (path: string): boolean => {
       const other = statOf(path);
-      return other?.ino === inode && other.isDirectory() && other.birthtimeMs === (birth ?? other.birthtimeMs);
+      if (other?.ino !== inode || !other.isDirectory()) return false;
+      // Deno gives whole milliseconds, and may be finishing for a killed binary.
+      return birth === undefined || Math.abs(other.birthtimeMs - birth) <= 1;
     };
     const renamed = inode ? entriesOf(dirname(folder)).find(isOriginal) : undefined;
     if (renamed || stats?.isSymbolicLink() || (inode && stats?.isFile())) displace(folder);
