@@ -3,6 +3,8 @@ import { messageOf, quote, UsageError } from "../base/errors.ts";
 import { findJson } from "./find_json.ts";
 
 const MAX_PROBLEMS = 10;
+/** The validator recurses, and on Deno its stack ends soon after this. */
+const MAX_DEPTH = 100;
 
 export type SchemaCheck = { value: unknown; problems?: undefined } | { problems: string[] };
 
@@ -44,6 +46,7 @@ export function correction(schema: OutputSchema, problems: string[]): string {
 function check(answer: string, problemsOf: (value: unknown) => string[]): SchemaCheck {
   const candidates = findJson(answer).map((text) => {
     const value: unknown = JSON.parse(text);
+    if (isDeeperThan(MAX_DEPTH, value)) return { text, problems: [`it is nested over ${MAX_DEPTH} levels deep`] };
     return { text, canonical: JSON.stringify(value), problems: problemsOf(value) };
   });
   const fitting = candidates.filter(({ problems }) => problems.length === 0);
@@ -52,6 +55,11 @@ function check(answer: string, problemsOf: (value: unknown) => string[]): Schema
     return { problems: ["it holds several JSON values"] };
   }
   return { value: JSON.parse(fitting[0]!.text, keepLongIntegers) };
+}
+
+function isDeeperThan(levels: number, value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return levels === 0 || Object.values(value).some((part) => isDeeperThan(levels - 1, part));
 }
 
 /** A 19-digit id would come out of a double as another id. */

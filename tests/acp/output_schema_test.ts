@@ -21,6 +21,14 @@ cliTest("the JSON of the final message is the output", async (world) => {
   assert.deepEqual(sent("session/prompt").map(({ prompt }) => prompt[0].text.includes(SCHEMA)), [true]);
 });
 
+cliTest("an answer may nest 100 levels, and a deeper one is the agent's fault", async (world) => {
+  const flags = ["--output-schema", '{"type":"array","items":{"$ref":"#"}}'];
+  for (const [depth, code] of [[100, ""], [101, "schema_mismatch"], [100_000, "schema_mismatch"]]) {
+    const { json } = await spawnScript(world, turns("[".repeat(depth) + "]".repeat(depth)), { flags });
+    assert.equal(json.error_code, code, json.error);
+  }
+});
+
 cliTest("a mismatch gets one follow-up with the errors", async (world) => {
   const flags = ["--output-schema", SCHEMA];
   const mended = await spawnScript(world, turns('{"n": "one"}', '{"n": 1}'), { flags });
