@@ -44,7 +44,7 @@ export async function withRetries<T>(
       const failure = describe(error, settings, redactor);
       const waitMs = retries < MAX_RETRIES ? waitAfter(error, retries) : undefined;
       if (waitMs !== undefined) {
-        onRetry(`${failure.message}. Trying again in ${formatDuration(waitMs)}`);
+        onRetry(`${failure.message.replace(/[.?!]$/, "")}. Trying again in ${formatDuration(waitMs)}`);
         await sleep(waitMs, undefined, { signal }).catch(() => signal.throwIfAborted());
         continue;
       }

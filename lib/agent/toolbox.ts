@@ -108,7 +108,7 @@ export class Toolbox {
       tools.acp_spawn.enabled && !this.#offersAgents && `acp_spawn needs a profile under acp.agents in ${quote(file)}`,
       mcp?.servers?.length && "mcp.servers is not used; give a server to an agent under acp.agents[].mcp_servers",
       guard.enabled && guard.redaction?.enabled && guard.redaction.patterns.length === 0 &&
-      "guard.redaction has no built-in patterns here, so only the config's own secrets are redacted. " +
+      "guard.redaction lists no patterns, and none is built in, so only the config's own secrets are redacted. " +
         "Add patterns, or remove the section",
     ].filter((notice) => typeof notice === "string"));
   }

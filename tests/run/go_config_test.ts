@@ -54,7 +54,7 @@ cliTest("a config and flags for the Go program serve every command", async (worl
     "--log-include-tool-params=false --no-workspace --max-steps 3 --task Greet";
   const { json, stderr } = await world.run(flags.split(" "));
   assert.equal(json.output, "hi");
-  assert.match(stderr, /^note: guard.redaction has no built-in patterns.*\n$/);
+  assert.match(stderr, /^note: guard.redaction lists no patterns.*\n$/);
   assert.equal((await world.run(["acp", "spawn", "--agent", "scripted", "--json", "Go"])).json.status, "done");
   assert.equal((await world.run(["skills", "list", "--json"])).json.skills[0].id, "pdf");
   assert.equal((await world.run(["mcp"])).code, 0);
