@@ -35,12 +35,12 @@ async function serveApi(stage: Stage, bytes: number, unit = RECORD): Promise<{ u
   return { url, config };
 }
 
-function fetching(name: string, bytes: number, { unit = RECORD, download = false } = {}): Workload {
+function fetching(name: string, bytes: number, { unit = RECORD, download = false, pattern = "" } = {}): Workload {
   return {
     name,
     async setUp(stage) {
       const { url, config } = await serveApi(stage, bytes, unit);
-      stage.config(config);
+      stage.config({ ...config, ...pattern && { guard: { redaction: { patterns: [{ name: "one", re: pattern }] } } } });
       const file = join(stage.project, "saved");
       return {
         ours: {
@@ -125,6 +125,9 @@ export default [
   fetching("Fetch 5 MiB of JSON", 5 * MIB),
   fetching("Fetch 500 KiB of HTML, as text", 500 * KIB, { unit: MARKUP }),
   fetching("Fetch 5 MiB of backslashes", 5 * MIB, { unit: "\\" }),
+  ...[500 * KIB, 5000 * KIB].map((bytes) =>
+    fetching(`Fetch ${bytes / KIB} KiB of HTML, with a pattern`, bytes, { unit: MARKUP, pattern: "(?i)some\\s+\\w+" })
+  ),
   fetching("Download 50 MiB", 50 * MIB, { download: true }),
   fetchingOverMcp("A delegate fetches 2 KiB over MCP", 1, 2 * KIB),
   fetchingOverMcp("A delegate fetches 2 KiB over MCP, 500 times", 500, 2 * KIB),

@@ -120,3 +120,18 @@ Deno.test("patterns match in whole and in streamed text, and leave bytes, number
   assert.deepEqual(digits.json({ 1234: [1234, "1234"] }), { 1234: [1234, "[redacted]"] });
   assert.deepEqual(digits.bytes(Buffer.from("1234")), Buffer.from("1234"));
 });
+
+Deno.test("a pattern hides what JavaScript's own expression finds", () => {
+  const atom = fc.tuple(fc.constantFrom("a", "b", "\\d", "\\s", "[^a]", "(?:a|b1)"), fc.constantFrom("", "+", "{2}"));
+  const edge = fc.constantFrom("", "", "\\b", "\\B", "^", "$");
+  const expression = fc.tuple(edge, fc.array(atom, { minLength: 1, maxLength: 3 }), edge)
+    .map((parts) => parts.flat(2).join(""));
+  const text = fc.string({ unit: fc.constantFrom(..."ab1 \n語") });
+  fc.assert(
+    fc.property(expression, text, (expression, text) => {
+      const expected = text.replaceAll(new RegExp(expression, "gm"), "[redacted]");
+      assert.equal(compilePatterns([`(?m)${expression}`]).redact(text), expected);
+    }),
+    { ...SETTINGS, numRuns: 3000 },
+  );
+});
