@@ -7,8 +7,9 @@ shift 2
 scripts=$(dirname "$0")
 
 if [ $# = 0 ] && [ "$(uname -sm)" = "Linux x86_64" ]; then
-  # That compiler is experimental and we parse what agents send, so the binary checks again what the compiler proved.
-  set -- --aot --aot-harden=proof-checks,bounds-checks --tsconfig-override "$scripts/bun_tsconfig.json"
+  # That compiler is experimental and we parse what agents send, so every index is checked where it is used.
+  # Its other hardening, proof-checks, makes tight loops eight times slower.
+  set -- --aot --aot-harden=bounds-checks --tsconfig-override "$scripts/bun_tsconfig.json"
 else
   # With splitting, a command pays only for the libraries that it imports.
   # Most runs end before the JIT would pay for itself, so it holds back until lib/runtime/jit.ts lets it go.
