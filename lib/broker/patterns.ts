@@ -33,7 +33,7 @@ function compile(expression: string): RE2JS {
 }
 
 function matchesOf(pattern: RE2JS, text: string): { start: number; end: number }[] {
-  // Most text has no match, and to learn that takes a tenth as long as to look for where.
+  // Most text has no match, and to learn that is several times quicker than to look for where.
   if (!pattern.test(text)) return [];
   const matches = [];
   for (const matcher = pattern.matcher(text); matcher.find();) {
