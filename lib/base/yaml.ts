@@ -21,6 +21,12 @@ export function parseYaml(text: string): unknown {
     if (documents.length > 1) throw new YamlError("expected one document, found several separated by ---", 1);
     return documents[0];
   } catch (error) {
-    throw error instanceof YAMLException ? new YamlError(error.reason, (error.mark?.line ?? 0) + 1) : error;
+    if (!(error instanceof YAMLException)) throw error;
+    const line = (error.mark?.line ?? 0) + 1;
+    // Pasted from a web page, it looks like a space, and the parser stumbles on that line or a later one.
+    const pasted = text.split("\n", line).findIndex((written) => /^[ -]*(\w+:)?\xa0/.test(written)) + 1;
+    throw pasted
+      ? new YamlError("it has a no-break space; type a plain one", pasted)
+      : new YamlError(error.reason, line);
   }
 }

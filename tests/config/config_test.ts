@@ -65,6 +65,7 @@ cliTest("a bad config is an error that names the file, the key and the fix", asy
       ["timeout: 30", /timeout is 30: expected a duration such as 90s/],
       ["acp:\n  agents:\n    - command: sh", /acp\.agents\[0\]\.name is missing/],
       ["acp:\n\tagents: [secret-value", /line 2: /],
+      ["timeout:\xa05m\nsandbox: off", /line 1: it has a no-break space/],
       ["version: 2", /upgrade mistermorph/],
       [
         "a: &a [x,x,x,x,x,x,x,x,x,x]\n" +
