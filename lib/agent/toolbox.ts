@@ -53,12 +53,12 @@ export function workspaceAt(path: string): string | undefined {
 }
 
 export class Toolbox {
+  readonly library: SkillLibrary;
   readonly skills: LoadedSkills;
   readonly redactor: Redactor;
   readonly #config: Config;
   readonly #rights: Rights;
   readonly #options: ToolboxOptions;
-  readonly #library: SkillLibrary;
   readonly #secrets: Secrets;
   readonly #grant: Grant;
   readonly #workspace: Workspace;
@@ -83,7 +83,7 @@ export class Toolbox {
     if (requested.length && !config.tools.url_fetch.enabled) {
       throw new UsageError("Cannot use --auth-profile: tools.url_fetch.enabled is false in the config");
     }
-    [this.#config, this.#rights, this.#options, this.#library] = [config, rights, options, library];
+    [this.#config, this.#rights, this.#options, this.library] = [config, rights, options, library];
     this.skills = selectSkills(library, { task: rights.task, named: rights.skills });
     this.#grant = grantProfiles(config, { requested, declared: this.skills.skills.flatMap((s) => s.auth_profiles) });
     this.#secrets = secrets;
@@ -140,7 +140,7 @@ export class Toolbox {
     const { skills } = this.skills;
     return [
       ...this.#shared(),
-      ...this.#library.enabled ? skillTools(this.#library, skills, this.#workspace, reading) : [],
+      ...this.library.enabled ? skillTools(this.library, skills, this.#workspace, reading) : [],
     ];
   }
 
@@ -183,7 +183,7 @@ export class Toolbox {
       config: this.#config,
       ask: this.#options.ask,
       // The warnings about skills have been shown once already.
-      library: { ...this.#library, warnings: [] },
+      library: { ...this.library, warnings: [] },
       secrets: this.#secrets,
       parent: { skills: this.skills.skills, authProfiles: [...this.#grant] },
     };

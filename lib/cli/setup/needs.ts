@@ -120,7 +120,7 @@ async function ofParent(config: Config, [task]: string[], flags: Flags): Promise
   const rights = { ...rightsOf(flags, config, { mayLackWorkspace: true }), task: task ?? flags.task };
   const toolbox = await Toolbox.open(config, rights, { emit: () => {} });
   const { acp_spawn, url_fetch } = config.tools;
-  const library = await libraryOf(config, flags);
+  const { library } = toolbox;
   const agents = (acp_spawn.enabled ? offeredAgents(config) : []).map(({ name, cwd }) => {
     const moved = rights.movesAgents ? resolveUserPath(cwd, rights.workspace) : undefined;
     return ofAgent({ config, library }, { agent: name, cwd: moved, readOnly: rights.readOnly });
