@@ -8,7 +8,7 @@ import { ifReachable, statOf } from "../links.ts";
 import { type Child, findCommand, outputOf, type Program, startProcess, succeeds } from "../process.ts";
 import type { Backend, Enforcer } from "./backend.ts";
 import { type Prelude, prepareToStart, startBubblewrap } from "./bubblewrap_process.ts";
-import { mountArguments, planMounts } from "./mounts.ts";
+import { mountArguments, type Mounts, planMounts } from "./mounts.ts";
 import { usesOthersFiles } from "./owners.ts";
 import { selfBindsAmong } from "./self_binds.ts";
 
@@ -26,7 +26,7 @@ const MOUNTER = ["--unshare-user", "--cap-add", "CAP_SYS_ADMIN"];
 export async function probeBubblewrap(searchPath: string): Promise<Backend> {
   const bwrap = findCommand("bwrap", searchPath);
   if (!bwrap) throw new Error("it is not installed; install the package bubblewrap");
-  const trial = { command: bwrap, args: [...trialOptions(PROC), bwrap, "--version"], cwd: "/" };
+  const trial = trialProgram(bwrap, PROC);
   const [works] = await Promise.all([succeeds(trial), prepareToStart()]);
   if (!works) {
     const { output } = await outputOf(await startProcess(trial));
@@ -40,9 +40,14 @@ export async function probeBubblewrap(searchPath: string): Promise<Backend> {
   };
 }
 
-/** Takes each step that a container or a security module may refuse. A trial runs bubblewrap itself: there may be no shell. */
-function trialOptions(mounts: string[] = []): string[] {
+/** Takes each step that a container or a security module may refuse. */
+function trialOptions(mounts: string[]): string[] {
   return [...USER, ...ISOLATION, "--ro-bind", "/", "/", ...mounts, "--perms", "0", "--tmpfs", "/dev"];
+}
+
+/** A trial runs bubblewrap itself: there may be no shell. */
+function trialProgram(bwrap: string, mounts: string[]): Required<Program> {
+  return { command: bwrap, args: [...trialOptions(mounts), bwrap, "--version"], cwd: "/", env: {} };
 }
 
 function enforce(bwrap: string, layout: Layout, folder: string, temp: string): Enforcer {
@@ -54,25 +59,24 @@ function enforce(bwrap: string, layout: Layout, folder: string, temp: string): E
   const currentMounts = planMounts(layout);
   const mounter = identity === USER ? MOUNTER : [];
   let preludeWorks: Promise<boolean> | undefined;
+  const preludeFor = async (mounts: Mounts): Promise<Prelude | undefined> => {
+    const selfBinds = selfBindsAmong(mounts);
+    if (selfBinds.length === 0 || !await (preludeWorks ??= tryPrelude(bwrap, mounter, blank))) return undefined;
+    return { selfBinds, options: mounter };
+  };
   const start = async ({ command, args, cwd, env }: Required<Program>): Promise<Child> => {
     const mounts = currentMounts();
-    const selfBinds = selfBindsAmong(mounts);
-    const isAided = selfBinds.length > 0 && await (preludeWorks ??= tryPrelude(bwrap, mounter, blank));
-    if (isAided) { for (const { path } of selfBinds) mounts.delete(path); }
+    const prelude = await preludeFor(mounts);
+    for (const { path } of prelude?.selfBinds ?? []) mounts.delete(path);
     const variables = Object.entries(env).flatMap(([name, value]) => ["--setenv", name, value]);
     const options = [...ISOLATION, ...identity, ...mountArguments(layout, mounts, { temp, blank }), ...account];
-    return startBubblewrap(
-      bwrap,
-      [...options, ...variables, "--chdir", cwd],
-      [command, ...args],
-      isAided ? { selfBinds, options: mounter } : undefined,
-    );
+    return startBubblewrap(bwrap, [...options, ...variables, "--chdir", cwd], [command, ...args], prelude);
   };
   return {
     start,
     async allowsNesting() {
       // Without /proc: root cannot mount one inside ours, and Codex then does without.
-      const trial = await start({ command: bwrap, args: [...trialOptions(), bwrap, "--version"], cwd: "/", env: {} });
+      const trial = await start(trialProgram(bwrap, []));
       return identity === USER && (await outputOf(trial)).exitCode === 0;
     },
   };
@@ -81,8 +85,8 @@ function enforce(bwrap: string, layout: Layout, folder: string, temp: string): E
 /** It takes Linux 5.12, and one bubblewrap inside another, which a security module may forbid. */
 async function tryPrelude(bwrap: string, options: string[], file: string): Promise<boolean> {
   const prelude: Prelude = { options, selfBinds: [{ path: file, isReadOnly: true }] };
-  return (await outputOf(await startBubblewrap(bwrap, trialOptions(PROC), [bwrap, "--version"], prelude))).exitCode ===
-    0;
+  const trial = await startBubblewrap(bwrap, trialOptions(PROC), [bwrap, "--version"], prelude);
+  return (await outputOf(trial)).exitCode === 0;
 }
 
 /** Programs look their user up by id, so the stand-in gets root's name and home. */
