@@ -42,7 +42,7 @@ jobs:
         if: matrix.binary == 'bytecode'
         run: |
           $DENO install --frozen
-          sh scripts/compile_bun.sh node_modules/bun/bin/bun.exe dist/bun/mistermorph --bytecode
+          $DENO task compile:bun --bytecode
           $DENO task test:only
       - name: Test the binary of deno compile
         if: matrix.binary == 'deno'

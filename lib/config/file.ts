@@ -2,9 +2,15 @@ import process from "node:process";
 import { resolveUserPath } from "../base/paths.ts";
 
 const DEFAULT_CONFIG_FILE = "~/.morph/config.yaml";
+export const OVERRIDE_PREFIX = "MISTER_MORPH";
 
 /** Where the config is read from. The working directory is never searched: a checkout cannot grant itself power. */
 export function configFile(flag?: string): { path: string; named: boolean } {
   const named = flag || process.env.MISTER_MORPH_CONFIG;
   return { path: resolveUserPath(named || DEFAULT_CONFIG_FILE), named: Boolean(named) };
+}
+
+/** Whether a variable might override a key under `prefix`. */
+export function hasVariablesUnder(prefix: string): boolean {
+  return Object.keys(process.env).some((name) => name.startsWith(`${prefix}_`));
 }

@@ -1,14 +1,15 @@
 import process from "node:process";
 import * as z from "zod";
 import { isRecord } from "../base/records.ts";
+import { hasVariablesUnder, OVERRIDE_PREFIX } from "./file.ts";
 import { writtenKey } from "./validate.ts";
 
 /**
  * Lays the `MISTER_MORPH_*` variables over `tree`, in place, and returns the names of those it used.
  * The variable of `llm.api_key` is `MISTER_MORPH_LLM_API_KEY`.
  */
-export function applyOverrides(tree: Record<string, unknown>, schema: z.ZodType, prefix = "MISTER_MORPH"): string[] {
-  if (!Object.keys(process.env).some((name) => name.startsWith(`${prefix}_`))) return [];
+export function applyOverrides(tree: Record<string, unknown>, schema: z.ZodType, prefix = OVERRIDE_PREFIX): string[] {
+  if (!hasVariablesUnder(prefix)) return [];
   return fieldsOf(schema, tree).flatMap(([field, fieldSchema]) => {
     const name = `${prefix}_${field.toUpperCase().replaceAll(/[^A-Z0-9]/g, "_")}`;
     const key = String(writtenKey(tree, field));

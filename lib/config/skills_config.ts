@@ -1,8 +1,7 @@
 // The part of the config that the skills commands use. Building the schema would take a third of their time.
 import { existsSync } from "node:fs";
-import process from "node:process";
 import { resolveUserPath } from "../base/paths.ts";
-import { configFile } from "./file.ts";
+import { configFile, hasVariablesUnder, OVERRIDE_PREFIX } from "./file.ts";
 import type { Config } from "./schema.ts";
 
 export type SkillsConfig = Pick<Config, "file" | "file_state_dir" | "skills">;
@@ -13,7 +12,7 @@ export const DEFAULT_SKILLS = { enabled: true, dir_name: "skills", load: [] as s
 /** As `loadConfig`, but with no file and no override there is nothing to check. */
 export async function loadSkillsConfig(flag?: string): Promise<SkillsConfig> {
   const { path, named } = configFile(flag);
-  const isSet = named || existsSync(path) || Object.keys(process.env).some((name) => name.startsWith("MISTER_MORPH_"));
+  const isSet = named || existsSync(path) || hasVariablesUnder(OVERRIDE_PREFIX);
   if (isSet) return (await import("./load.ts")).loadConfig(flag);
   return { file: path, file_state_dir: resolveUserPath(DEFAULT_STATE_FOLDER), skills: DEFAULT_SKILLS };
 }

@@ -3,12 +3,13 @@ import { homedir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import process from "node:process";
 import { isInside } from "../base/paths.ts";
+import { IS_MAC } from "../runtime/host.ts";
 import { PATH_VARIABLES } from "./environment.ts";
 import { entriesOf, isInsideAny, statOf, trace } from "./links.ts";
 import { searchedFolders } from "./process.ts";
 import { readSmallFile, userGitFiles } from "./protect/git_config.ts";
 
-export const SYSTEM_FOLDERS = process.platform === "darwin"
+export const SYSTEM_FOLDERS = IS_MAC
   ? ["/usr", "/bin", "/sbin", "/opt", "/etc", "/System", "/Library", "/Applications", "/nix/store"]
     .concat("/var/db/timezone", "/var/db/dyld", "/var/select", "/var/run/resolv.conf")
   : ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/snap", "/nix/store", "/gnu/store"]

@@ -7,9 +7,9 @@ import type { ParentFlags } from "./commands.ts";
 /** `mayLackWorkspace`: go on without one, rather than refuse, when we were started in the home folder or above. */
 export function rightsOf(flags: ParentFlags, config: Config, { mayLackWorkspace = false } = {}): Rights {
   const chosen = flags.workspace === false ? undefined : flags.workspace || config.workspace_dir;
-  const workspace = flags.workspace === false ? undefined : workspaceAt(chosen || ".");
+  const path = chosen || ".";
+  const workspace = flags.workspace === false ? undefined : workspaceAt(path);
   if (!workspace && flags.workspace !== false && (chosen || !mayLackWorkspace)) {
-    const path = chosen || ".";
     throw new UsageError(
       `Refusing the workspace ${quote(path)}: it takes in your whole home folder. Start in a project folder, ` +
         `pass --no-workspace, or if you mean it, spell it out: --workspace ${forShell(resolveUserPath(path))}`,
