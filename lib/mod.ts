@@ -5,11 +5,11 @@
  */
 import { UsageError } from "./base/errors.ts";
 import { loadConfig } from "./config/load.ts";
-import { delegate as runTask } from "./delegate/conversation.ts";
-import { buildEnvelope, type Envelope } from "./delegate/envelope.ts";
-import type { RunEvent } from "./delegate/events.ts";
-import type { AgentRequest, TurnOptions } from "./delegate/request.ts";
-import { parseOutputSchema } from "./delegate/structured_output.ts";
+import { delegate as runTask } from "./task/conversation.ts";
+import { buildEnvelope, type Envelope } from "./task/envelope.ts";
+import type { RunEvent } from "./task/events.ts";
+import type { AgentRequest, TurnOptions } from "./task/request.ts";
+import { parseOutputSchema } from "./task/structured_output.ts";
 import { RUNS_FROM_SOURCE } from "./runtime/self.ts";
 
 export type { Envelope, RunEvent };

@@ -14,7 +14,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { messageOf } from "../lib/base/errors.ts";
 import { MIB } from "../lib/base/text.ts";
-import type { Result } from "../lib/delegate/batch/result.ts";
+import type { Result } from "../lib/batch/result.ts";
 import { BINARY, BUN, SYSTEM_PATH } from "../tests/support/tools.ts";
 import { Stage } from "./bench/harness/workload.ts";
 

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, delimiter, join } from "node:path";
 import process from "node:process";
-import { PRESETS } from "../acp/presets.ts";
+import { PRESETS } from "../agents/presets.ts";
 import { hasCode } from "../base/errors.ts";
 import { realPath, resolveUserPath } from "../base/paths.ts";
 import type { Config } from "../config/schema.ts";

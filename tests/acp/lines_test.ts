@@ -3,7 +3,7 @@ import { Buffer } from "node:buffer";
 import * as fc from "fast-check";
 import { LineSplitter } from "../../lib/acp/lines.ts";
 import { Tail } from "../../lib/base/tail.ts";
-import { Transcript } from "../../lib/delegate/transcript.ts";
+import { Transcript } from "../../lib/task/transcript.ts";
 
 const SEEDED = { seed: 1, numRuns: 300 };
 const anyText = fc.string({ unit: fc.constantFrom("a", "\n", "\r", "é", "語", "😀"), size: "medium" });

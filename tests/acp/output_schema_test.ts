@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { findJson } from "../../lib/delegate/find_json.ts";
-import { parseOutputSchema } from "../../lib/delegate/structured_output.ts";
+import { findJson } from "../../lib/task/find_json.ts";
+import { parseOutputSchema } from "../../lib/task/structured_output.ts";
 import { cliTest } from "../support/cli.ts";
 import { spawnScript, toolCall } from "../support/wire.ts";
 

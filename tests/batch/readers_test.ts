@@ -7,8 +7,8 @@ import { join } from "node:path";
 import { UsageError } from "../../lib/base/errors.ts";
 import { entriesIn } from "../../lib/cli/batch/task_file.ts";
 import { parseTaskLine } from "../../lib/cli/batch/task_line.ts";
-import { resultPieces } from "../../lib/delegate/batch/result.ts";
-import { ResultsFile } from "../../lib/delegate/batch/results_file.ts";
+import { resultPieces } from "../../lib/batch/result.ts";
+import { ResultsFile } from "../../lib/batch/results_file.ts";
 import { jsonLines } from "./support.ts";
 
 const tasksIn = async (text, path = "-") => (await entriesIn(text, path)).map(({ read }) => parseTaskLine(read()));

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { resolveModel } from "../../lib/agent/model_settings.ts";
-import { chooseModels } from "../../lib/agent/model_routes.ts";
+import { resolveModel } from "../../lib/loop/model_settings.ts";
+import { chooseModels } from "../../lib/loop/model_routes.ts";
 import { llmSchema } from "../../lib/config/llm_schema.ts";
 
 const resolve = (...layers) => resolveModel(layers.map((layer) => llmSchema().parse(layer)));

@@ -1,6 +1,6 @@
 // Runs the real agents against the scripted model, with a dummy key, and with telemetry and updates off.
 import { delimiter, join } from "node:path";
-import { PRESETS } from "../../lib/acp/presets.ts";
+import { PRESETS } from "../../lib/agents/presets.ts";
 import { cliTest } from "./cli.ts";
 import { startFakeModel } from "./fake_model.ts";
 import { isInstalled, isOffline, TOOLS_PATH } from "./tools.ts";

@@ -1,5 +1,5 @@
 import type { Config } from "../../config/schema.ts";
-import { agentAvailability } from "../../delegate/availability.ts";
+import { agentAvailability } from "../../task/availability.ts";
 import { print, printJson } from "../output.ts";
 import { formatTable } from "../table.ts";
 

@@ -5,8 +5,8 @@ import { MIB, readUserFile } from "../../base/text.ts";
 import { mcpConfigSchema, type McpServerConfig } from "../../config/agent_schema.ts";
 import { validate } from "../../config/validate.ts";
 import { expandTree } from "../../config/variables.ts";
-import type { AgentRequest } from "../../delegate/request.ts";
-import { type OutputSchema, parseOutputSchema } from "../../delegate/structured_output.ts";
+import type { AgentRequest } from "../../task/request.ts";
+import { type OutputSchema, parseOutputSchema } from "../../task/structured_output.ts";
 import type { TaskFlags } from "./flags.ts";
 
 const MAX_FILE_BYTES = 4 * MIB;

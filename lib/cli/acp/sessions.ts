@@ -1,6 +1,6 @@
 import { Failure, messageOf, quote } from "../../base/errors.ts";
 import type { Config } from "../../config/schema.ts";
-import { SavedSession, savedSessions, type SessionRecord } from "../../delegate/saved_sessions.ts";
+import { SavedSession, savedSessions, type SessionRecord } from "../../task/saved_sessions.ts";
 import { interruption } from "../interruption.ts";
 import { note, print, printable, printJson, warn } from "../output.ts";
 import { formatTable } from "../table.ts";

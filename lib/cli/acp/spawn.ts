@@ -1,7 +1,7 @@
 import { messageOf } from "../../base/errors.ts";
 import type { Config } from "../../config/schema.ts";
-import { delegate, MAX_TASK_LENGTH } from "../../delegate/conversation.ts";
-import { buildEnvelope } from "../../delegate/envelope.ts";
+import { delegate, MAX_TASK_LENGTH } from "../../task/conversation.ts";
+import { buildEnvelope } from "../../task/envelope.ts";
 import { EventsFile } from "../events_file.ts";
 import { exitCodeOfErrorCode } from "../exit_codes.ts";
 import { interruption } from "../interruption.ts";

@@ -1,5 +1,5 @@
 import process from "node:process";
-import type { Shard } from "../../delegate/batch/task.ts";
+import type { Shard } from "../../batch/task.ts";
 import { taskCommand } from "../acp/flags.ts";
 import { type Command, configOf, countFlag, examples, InvalidArgumentError, Option } from "../command.ts";
 

@@ -1,6 +1,6 @@
 import { Failure, quote } from "../../base/errors.ts";
 import { realPath } from "../../base/paths.ts";
-import type { RunEvent } from "../../delegate/events.ts";
+import type { RunEvent } from "../../task/events.ts";
 import { EventsFile } from "../events_file.ts";
 import type { CheckedTask } from "./check.ts";
 

@@ -1,6 +1,6 @@
 import { formatDuration } from "../../base/duration.ts";
-import type { Result } from "../../delegate/batch/result.ts";
-import type { RunEvent } from "../../delegate/events.ts";
+import type { Result } from "../../batch/result.ts";
+import type { RunEvent } from "../../task/events.ts";
 import { paint, printable } from "../output.ts";
 import { Screen } from "../screen.ts";
 import { oneLine } from "../table.ts";

@@ -1,7 +1,7 @@
 // What a batch prints on stdout.
 import type { Usage } from "../../acp/events.ts";
 import { formatDuration } from "../../base/duration.ts";
-import type { Result } from "../../delegate/batch/result.ts";
+import type { Result } from "../../batch/result.ts";
 import { formatCost, formatTokens } from "../acp/view.ts";
 import { print, printJson } from "../output.ts";
 import { formatTable, oneLine } from "../table.ts";

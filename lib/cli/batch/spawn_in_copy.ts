@@ -1,8 +1,8 @@
 import { forShell } from "../../base/errors.ts";
-import { firstLine } from "../../delegate/envelope.ts";
-import type { DelegateContext, DelegateRequest, TurnOptions } from "../../delegate/request.ts";
-import { type PatchEnvelope, Worktrees } from "../../delegate/worktree/worktrees.ts";
-import { savePatch } from "../../delegate/worktree/folders.ts";
+import { firstLine } from "../../task/envelope.ts";
+import type { DelegateContext, DelegateRequest, TurnOptions } from "../../task/request.ts";
+import { type PatchEnvelope, Worktrees } from "../../task/copies.ts";
+import { savePatch } from "../../workspace/folders.ts";
 import { note, printable } from "../output.ts";
 import { formatChanges } from "./report.ts";
 

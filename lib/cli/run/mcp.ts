@@ -1,5 +1,5 @@
 import process from "node:process";
-import { Toolbox } from "../../agent/toolbox.ts";
+import { Toolbox } from "../../loop/toolbox.ts";
 import { quote } from "../../base/errors.ts";
 import type { Config } from "../../config/schema.ts";
 import { serveOverStdio } from "../../mcp/stdio.ts";

@@ -1,4 +1,4 @@
-import { type Rights, workspaceAt } from "../../agent/toolbox.ts";
+import { type Rights, workspaceAt } from "../../loop/toolbox.ts";
 import { forShell, quote, UsageError } from "../../base/errors.ts";
 import { resolveUserPath } from "../../base/paths.ts";
 import type { Config } from "../../config/schema.ts";

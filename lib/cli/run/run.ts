@@ -1,11 +1,11 @@
 import process from "node:process";
-import { runAgent, type RunResult } from "../../agent/run.ts";
+import { runAgent, type RunResult } from "../../loop/run.ts";
 import { messageOf, UsageError } from "../../base/errors.ts";
 import { SecretReference } from "../../config/fields.ts";
 import type { ModelConfig } from "../../config/llm_schema.ts";
 import type { Config } from "../../config/schema.ts";
-import { checkTask, MAX_TASK_LENGTH } from "../../delegate/conversation.ts";
-import { buildEnvelope } from "../../delegate/envelope.ts";
+import { checkTask, MAX_TASK_LENGTH } from "../../task/conversation.ts";
+import { buildEnvelope } from "../../task/envelope.ts";
 import { terminalAsker } from "../acp/ask.ts";
 import { EventsFile } from "../events_file.ts";
 import { exitCodeOfErrorCode } from "../exit_codes.ts";

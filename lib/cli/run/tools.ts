@@ -1,6 +1,6 @@
 import process from "node:process";
-import { spawnDepth, withSpawn } from "../../agent/spawn.ts";
-import { Toolbox } from "../../agent/toolbox.ts";
+import { spawnDepth, withSpawn } from "../../loop/spawn.ts";
+import { Toolbox } from "../../loop/toolbox.ts";
 import type { Config } from "../../config/schema.ts";
 import { inputSchemaOf } from "../../tools/tool.ts";
 import { print, printJson, warn } from "../output.ts";

@@ -1,4 +1,4 @@
-import type { LoopEvent } from "../../agent/events.ts";
+import type { LoopEvent } from "../../loop/events.ts";
 import { TaskView } from "../acp/view.ts";
 import { paint, printable } from "../output.ts";
 import type { Screen } from "../screen.ts";

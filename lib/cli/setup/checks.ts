@@ -8,9 +8,9 @@ import { isInside, realPath, resolveUserPath } from "../../base/paths.ts";
 import { findId } from "../../broker/grants.ts";
 import { resolveSecret } from "../../broker/secrets.ts";
 import type { Config } from "../../config/schema.ts";
-import { agentAvailability } from "../../delegate/availability.ts";
-import { checkAgent, type Checkup, type CheckupOptions } from "../../delegate/checkup.ts";
-import { configuredAgent, entryFor } from "../../delegate/profile.ts";
+import { agentAvailability } from "../../task/availability.ts";
+import { checkAgent, type Checkup, type CheckupOptions } from "../../task/checkup.ts";
+import { configuredAgent, entryFor } from "../../task/profile.ts";
 import { listBackends } from "../../sandbox/backends/choose.ts";
 import type { SkillLibrary } from "../../skills/load.ts";
 

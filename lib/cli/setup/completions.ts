@@ -63,5 +63,5 @@ async function candidatesAfter(program: CommandUnknownOpts, typed: string[], wan
 
 async function agentNamesIn(configFlag: string | undefined): Promise<string[]> {
   const config = await (await import("../../config/load.ts")).loadConfig(configFlag);
-  return (await import("../../delegate/profile.ts")).agentNames(config);
+  return (await import("../../task/profile.ts")).agentNames(config);
 }

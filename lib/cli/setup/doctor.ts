@@ -4,7 +4,7 @@ import { messageOf, UsageError } from "../../base/errors.ts";
 import { isInside } from "../../base/paths.ts";
 import { configFile } from "../../config/file.ts";
 import { loadConfig } from "../../config/load.ts";
-import type { Checkup } from "../../delegate/checkup.ts";
+import type { Checkup } from "../../task/checkup.ts";
 import { discoverSkills } from "../../skills/load.ts";
 import { EXIT } from "../exit_codes.ts";
 import { interruption } from "../interruption.ts";

@@ -3,7 +3,7 @@ import pMap from "p-map";
 import { Failure, messageOf } from "../base/errors.ts";
 import { isRecord } from "../base/records.ts";
 import type { Redactor } from "../broker/redactor.ts";
-import { firstLine } from "../delegate/envelope.ts";
+import { firstLine } from "../task/envelope.ts";
 import { resultText, type Tool, type ToolResult } from "../tools/tool.ts";
 import type { EmitLoopEvent } from "./events.ts";
 

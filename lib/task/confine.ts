@@ -1,6 +1,6 @@
 import { basename, dirname, isAbsolute, join } from "node:path";
 import process from "node:process";
-import { type Preset, PRESETS } from "../acp/presets.ts";
+import { type Preset, PRESETS } from "../agents/presets.ts";
 import { Failure, quote } from "../base/errors.ts";
 import { realPath, resolveUserPath } from "../base/paths.ts";
 import type { Config } from "../config/schema.ts";

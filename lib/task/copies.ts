@@ -1,18 +1,18 @@
 import { basename } from "node:path";
-import { Failure, messageOf, quote, UsageError } from "../../base/errors.ts";
-import { realPath } from "../../base/paths.ts";
-import { secretsOf } from "../../broker/secrets.ts";
-import type { Config } from "../../config/schema.ts";
-import { removeFolder } from "../../sandbox/remove_tree.ts";
-import { delegate } from "../conversation.ts";
-import { buildEnvelope, type Envelope, firstLine } from "../envelope.ts";
-import { type AgentProfile, resolveProfile } from "../profile.ts";
-import type { AgentRequest, DelegateContext, DelegateRequest, TurnOptions } from "../request.ts";
-import { type Copy, filesIn, leftCopy, makeCopy, removeCopy } from "./copy.ts";
-import { adoptAbandoned, keepFolder, newFolder, savePatch } from "./folders.ts";
-import { type Changes, changesIn } from "./patch.ts";
-import { checkoutToCopy, movedToCopy } from "./request.ts";
-import { type Snapshot, takeSnapshot } from "./snapshot.ts";
+import { Failure, messageOf, quote, UsageError } from "../base/errors.ts";
+import { realPath } from "../base/paths.ts";
+import { secretsOf } from "../broker/secrets.ts";
+import type { Config } from "../config/schema.ts";
+import { removeFolder } from "../sandbox/remove_tree.ts";
+import { delegate } from "./conversation.ts";
+import { buildEnvelope, type Envelope, firstLine } from "./envelope.ts";
+import { type AgentProfile, resolveProfile } from "./profile.ts";
+import type { AgentRequest, DelegateContext, DelegateRequest, TurnOptions } from "./request.ts";
+import { type Copy, filesIn, leftCopy, makeCopy, removeCopy } from "../workspace/copy.ts";
+import { adoptAbandoned, keepFolder, newFolder, savePatch } from "../workspace/folders.ts";
+import { type Changes, changesIn } from "../workspace/patch.ts";
+import { checkoutToCopy, movedToCopy } from "./copy_request.ts";
+import { type Snapshot, takeSnapshot } from "../workspace/snapshot.ts";
 
 /** The envelope of a task that may have run in a copy. */
 export interface PatchEnvelope extends Envelope {

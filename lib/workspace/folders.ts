@@ -3,11 +3,11 @@ import { existsSync, mkdirSync, readdirSync, renameSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import process from "node:process";
-import { writeFileAtomically } from "../../base/atomic_write.ts";
-import { hasCode } from "../../base/errors.ts";
-import { isRunning } from "../../base/lock.ts";
-import { realPath } from "../../base/paths.ts";
-import type { Config } from "../../config/schema.ts";
+import { writeFileAtomically } from "../base/atomic_write.ts";
+import { hasCode } from "../base/errors.ts";
+import { isRunning } from "../base/lock.ts";
+import { realPath } from "../base/paths.ts";
+import type { Config } from "../config/schema.ts";
 
 const copiesFolder = (config: Config): string => realPath(join(config.file_state_dir, "worktrees"));
 

@@ -2,9 +2,9 @@
 import { Buffer, isUtf8 } from "node:buffer";
 import { readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { MIB } from "../../base/text.ts";
-import type { Config } from "../../config/schema.ts";
-import { openSandbox } from "../../sandbox/sandbox.ts";
+import { MIB } from "../base/text.ts";
+import type { Config } from "../config/schema.ts";
+import { openSandbox } from "../sandbox/sandbox.ts";
 import type { Copy } from "./copy.ts";
 import { addFiles, type Git, linesOf, orNothing, plainGit, stageFiles, stageNewFiles } from "./git.ts";
 import { unsavedWork } from "./unsaved.ts";

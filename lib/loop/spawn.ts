@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { quote, UsageError } from "../base/errors.ts";
 import type { Config } from "../config/schema.ts";
-import type { Envelope } from "../delegate/envelope.ts";
+import type { Envelope } from "../task/envelope.ts";
 import { defineTool, type Tool } from "../tools/tool.ts";
 import type { EmitLoopEvent } from "./events.ts";
 import type { LoopTask } from "./loop.ts";

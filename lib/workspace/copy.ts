@@ -1,11 +1,11 @@
 import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import { writeFileAtomically } from "../../base/atomic_write.ts";
-import { SANDBOX_CHOICES } from "../../config/choices.ts";
-import { copyTree } from "../../sandbox/copy_tree.ts";
-import { startProcess } from "../../sandbox/process.ts";
-import { removeFolder } from "../../sandbox/remove_tree.ts";
+import { writeFileAtomically } from "../base/atomic_write.ts";
+import { SANDBOX_CHOICES } from "../config/choices.ts";
+import { copyTree } from "../sandbox/copy_tree.ts";
+import { startProcess } from "../sandbox/process.ts";
+import { removeFolder } from "../sandbox/remove_tree.ts";
 import { plainGit } from "./git.ts";
 import type { Snapshot } from "./snapshot.ts";
 

@@ -2,8 +2,8 @@
 import * as z from "zod";
 import { KIB } from "../base/text.ts";
 import { OBSERVE_PROFILES } from "../config/choices.ts";
-import { type Envelope, firstLine } from "../delegate/envelope.ts";
-import { type OutputSchema, parseOutputSchema } from "../delegate/structured_output.ts";
+import { type Envelope, firstLine } from "../task/envelope.ts";
+import { type OutputSchema, parseOutputSchema } from "../task/structured_output.ts";
 import type { ToolContext } from "../tools/tool.ts";
 import { type EmitLoopEvent, innermost } from "./events.ts";
 

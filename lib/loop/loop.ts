@@ -1,10 +1,10 @@
 import type { ModelMessage, ToolSet } from "ai";
 import { Failure } from "../base/errors.ts";
 import type { Redactor } from "../broker/redactor.ts";
-import { buildEnvelope, type Envelope, newTaskId } from "../delegate/envelope.ts";
-import { EVENTS_VERSION } from "../delegate/events.ts";
-import { correction, type OutputSchema } from "../delegate/structured_output.ts";
-import { Transcript } from "../delegate/transcript.ts";
+import { buildEnvelope, type Envelope, newTaskId } from "../task/envelope.ts";
+import { EVENTS_VERSION } from "../task/events.ts";
+import { correction, type OutputSchema } from "../task/structured_output.ts";
+import { Transcript } from "../task/transcript.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { EmitLoopEvent } from "./events.ts";
 import type { ModelSettings } from "./model_settings.ts";

@@ -1,13 +1,13 @@
 import { mkdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, relative } from "node:path";
-import { quote, UsageError } from "../../base/errors.ts";
-import { isInside, realPath } from "../../base/paths.ts";
-import type { Config } from "../../config/schema.ts";
-import { type AgentProfile, entryFor } from "../profile.ts";
-import type { AgentRequest } from "../request.ts";
-import type { Copy } from "./copy.ts";
-import { checkoutOf } from "./snapshot.ts";
+import { quote, UsageError } from "../base/errors.ts";
+import { isInside, realPath } from "../base/paths.ts";
+import type { Config } from "../config/schema.ts";
+import { type AgentProfile, entryFor } from "./profile.ts";
+import type { AgentRequest } from "./request.ts";
+import type { Copy } from "../workspace/copy.ts";
+import { checkoutOf } from "../workspace/snapshot.ts";
 
 /** The top of the checkout to copy. Throws a `UsageError` if the request cannot run in a copy. */
 export function checkoutToCopy({ readOnly, writeRoots, session }: AgentRequest, profile: AgentProfile): string {

@@ -9,8 +9,8 @@ import {
 } from "ai";
 import type { Usage } from "../acp/events.ts";
 import { Failure, messageOf } from "../base/errors.ts";
-import { MAX_TEXT_LENGTH } from "../delegate/transcript.ts";
-import { Watchdog } from "../delegate/watchdog.ts";
+import { MAX_TEXT_LENGTH } from "../task/transcript.ts";
+import { Watchdog } from "../task/watchdog.ts";
 import { inputSchemaOf, type Tool } from "../tools/tool.ts";
 import { loadModel } from "./language_model.ts";
 import type { ModelSettings } from "./model_settings.ts";

@@ -14,11 +14,11 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { garbageCounter } from "../../runtime/garbage.ts";
-import { Failure, messageOf, quote, UsageError } from "../../base/errors.ts";
-import { acquireLock, type LockOptions } from "../../base/lock.ts";
-import { realPath } from "../../base/paths.ts";
-import { KIB } from "../../base/text.ts";
+import { garbageCounter } from "../runtime/garbage.ts";
+import { Failure, messageOf, quote, UsageError } from "../base/errors.ts";
+import { acquireLock, type LockOptions } from "../base/lock.ts";
+import { realPath } from "../base/paths.ts";
+import { KIB } from "../base/text.ts";
 import { type Result, resultIn, resultPieces } from "./result.ts";
 
 const CHUNK_BYTES = 256 * KIB;

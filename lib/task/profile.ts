@@ -1,6 +1,6 @@
 import { dialectOf } from "../acp/dialects.ts";
-import { presetNamed, presetOfCommand } from "../acp/match_preset.ts";
-import { type Preset, PRESETS } from "../acp/presets.ts";
+import { presetNamed, presetOfCommand } from "../agents/match.ts";
+import { type Preset, PRESETS } from "../agents/presets.ts";
 import type { Remote } from "../acp/remote_link.ts";
 import { quote, UsageError } from "../base/errors.ts";
 import { isInside, realPath, resolveUserPath } from "../base/paths.ts";

@@ -10,7 +10,7 @@ import { sandboxRequestFor } from "./confine.ts";
 import type { Plan } from "./plan.ts";
 import { entryFor } from "./profile.ts";
 import { sessionsFolder } from "./saved_sessions.ts";
-import { checkoutOf } from "./worktree/snapshot.ts";
+import { checkoutOf } from "../workspace/snapshot.ts";
 
 /** Installs and starts nothing. */
 export function agentNeeds(plan: Plan, { worktree = false } = {}): Needs {

@@ -8,8 +8,8 @@ import type { Redactor } from "../broker/redactor.ts";
 import { type Secrets, secretsOf, withPatterns } from "../broker/secrets.ts";
 import type { SandboxChoice } from "../config/choices.ts";
 import type { Config } from "../config/schema.ts";
-import { existingFolder } from "../delegate/roots.ts";
-import type { WarmAgents } from "../delegate/warm_agents.ts";
+import { existingFolder } from "../task/roots.ts";
+import type { WarmAgents } from "../task/warm_agents.ts";
 import type { SandboxRequest } from "../sandbox/sandbox.ts";
 import { discoverSkills, type LoadedSkills, selectSkills, type SkillLibrary } from "../skills/load.ts";
 import { bashTool } from "../tools/bash.ts";
@@ -189,7 +189,7 @@ export class Toolbox {
     };
     return acpSpawnTool({
       config: this.#config,
-      agents: () => this.#agents ??= import("../delegate/warm_agents.ts").then((warm) => new warm.WarmAgents(context)),
+      agents: () => this.#agents ??= import("../task/warm_agents.ts").then((warm) => new warm.WarmAgents(context)),
       workspace: movesAgents ? workspace : undefined,
       overrides: { readOnly, sandbox },
       emit: this.#options.emit,

@@ -2,8 +2,8 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, relative, resolve } from "node:path";
 import process from "node:process";
-import { isInside, realPath } from "../../base/paths.ts";
-import { copyTree } from "../../sandbox/copy_tree.ts";
+import { isInside, realPath } from "../base/paths.ts";
+import { copyTree } from "../sandbox/copy_tree.ts";
 import { type Git, linesOf, orNothing, stageFiles, userGit } from "./git.ts";
 
 /** A checkout as it was at one moment, uncommitted changes included. Copies are made from it. */

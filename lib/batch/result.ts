@@ -1,8 +1,8 @@
 // One line of a results file.
-import { UsageError } from "../../base/errors.ts";
-import { isRecord } from "../../base/records.ts";
-import { KIB } from "../../base/text.ts";
-import type { PatchEnvelope } from "../worktree/worktrees.ts";
+import { UsageError } from "../base/errors.ts";
+import { isRecord } from "../base/records.ts";
+import { KIB } from "../base/text.ts";
+import type { PatchEnvelope } from "../task/copies.ts";
 
 export const RESULTS_VERSION = 1;
 const LINE_START = '{"version":';

@@ -1,6 +1,6 @@
-import { quote, UsageError } from "../../base/errors.ts";
-import type { Config } from "../../config/schema.ts";
-import { savePatch } from "../worktree/folders.ts";
+import { quote, UsageError } from "../base/errors.ts";
+import type { Config } from "../config/schema.ts";
+import { savePatch } from "../workspace/folders.ts";
 import type { Result } from "./result.ts";
 import type { Sift } from "./results_file.ts";
 import { type BatchTask, resultKey } from "./task.ts";

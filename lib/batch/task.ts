@@ -1,6 +1,6 @@
-import type { SkillLibrary } from "../../skills/load.ts";
-import type { AgentProfile } from "../profile.ts";
-import type { DelegateRequest } from "../request.ts";
+import type { SkillLibrary } from "../skills/load.ts";
+import type { AgentProfile } from "../task/profile.ts";
+import type { DelegateRequest } from "../task/request.ts";
 
 /** One checked task for one agent. */
 export interface BatchTask {

@@ -1,5 +1,5 @@
 import type { FetchEvent } from "../broker/broker.ts";
-import type { RunEvent } from "../delegate/events.ts";
+import type { RunEvent } from "../task/events.ts";
 
 /** All that the parent loop reports, already redacted. */
 export type LoopEvent =

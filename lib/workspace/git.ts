@@ -1,7 +1,7 @@
 import process from "node:process";
-import { type Child, findCommand, type Program, searchPathOutside, startProcess } from "../../sandbox/process.ts";
-import { UsageError } from "../../base/errors.ts";
-import { GitError, outputOf } from "../../skills/sources/git_command.ts";
+import { type Child, findCommand, type Program, searchPathOutside, startProcess } from "../sandbox/process.ts";
+import { UsageError } from "../base/errors.ts";
+import { GitError, outputOf } from "../skills/sources/git_command.ts";
 
 const TIME_LIMIT_MS = 10 * 60_000;
 const SETTINGS = [
