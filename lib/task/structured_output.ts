@@ -1,4 +1,4 @@
-import type { Schema, SchemaDraft } from "@cfworker/json-schema";
+import type { SchemaDraft, SchemaObject as Schema } from "@cfworker/json-schema";
 import { messageOf, quote, UsageError } from "../base/errors.ts";
 import { findJson } from "./find_json.ts";
 
@@ -93,8 +93,9 @@ async function compile(text: string, label: string): Promise<{ schema: Schema; p
   const { Validator } = await import("@cfworker/json-schema");
   const invalid = (cause: unknown): UsageError =>
     new UsageError(`Invalid output schema${label === text ? "" : ` ${quote(label)}`}: ${messageOf(cause)}`, { cause });
-  const checker = (schema: Schema): (value: unknown) => string[] => {
-    const validator = new Validator(structuredClone(schema), draftOf(schema), false);
+  // The validator refuses a `$schema` that it does not know to the letter, such as draft 6's.
+  const checker = ({ $schema = "", ...schema }: Schema): (value: unknown) => string[] => {
+    const validator = new Validator(schema, { defaultDraft: draftOf($schema), shortCircuit: false });
     return (value) => {
       const { errors } = validator.validate(value);
       // The others only say that something further in is wrong.
@@ -118,7 +119,7 @@ async function compile(text: string, label: string): Promise<{ schema: Schema; p
   return { schema, problemsOf: (value) => asUsageError(() => problemsOf(value)) };
 }
 
-function draftOf({ $schema = "" }: Schema): SchemaDraft {
+function draftOf($schema: string): SchemaDraft {
   if ($schema.includes("draft-04")) return "4";
   return /draft-0[67]/.test($schema) ? "7" : $schema.includes("2019-09") ? "2019-09" : "2020-12";
 }

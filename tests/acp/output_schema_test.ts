@@ -91,3 +91,10 @@ Deno.test("findJson finds any object in any prose, fenced or not", () => {
     { seed: 1, numRuns: 300 },
   );
 });
+
+Deno.test("a schema is checked whichever draft it declares, and however it spells that", async () => {
+  for (const draft of ["draft-04/schema#", "draft-06/schema#", "draft-07/schema", "draft/2020-12/schema", "schema#"]) {
+    const schema = await parseOutputSchema(`{"$schema": "https://json-schema.org/${draft}", "required": ["a"]}`);
+    assert.deepEqual([schema.check('{"a": 1}').value, schema.check("{}").problems.length], [{ a: 1 }, 1]);
+  }
+});
