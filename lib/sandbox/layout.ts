@@ -48,20 +48,20 @@ export function policyFor(request: SandboxRequest): Policy {
 }
 
 export function survey(request: SandboxRequest): Survey {
-  const { config, cwd, readRoots, writeRoots, statePaths = [] } = request;
+  const { own, cwd, readRoots, writeRoots, statePaths = [] } = request;
   const outside = writeRoots.map(gitFoldersOutside);
   const changeable = [...writeRoots, ...statePaths, ...outside.flatMap(({ write }) => write).filter(statOf)];
   const repositories = findRepositories(writeRoots, cwd);
-  const stateFolder = real(config.file_state_dir);
-  const named = [config.file, join(homedir(), ".morph/config.yaml"), ...request.protectedPaths ?? []];
+  const stateFolder = real(own.stateFolder);
+  const named = [own.configFile, join(homedir(), ".morph/config.yaml"), ...request.protectedPaths ?? []];
   const places = [...new Set([...named, ...gitPlaces(repositories)])].map(trace);
   // A hook or a skill is often a link to somewhere else in the project.
   const linked = places.flatMap((place) => place.stats?.isDirectory() ? linksIn(place.real) : []).map(trace);
   const traces = [...places, ...linked];
-  const ways = [...traces, ...[config.file_state_dir, config.file_cache_dir].map(trace)];
+  const ways = [...traces, ...[own.stateFolder, own.cacheFolder].map(trace)];
   const dotGits = [cwd, ...writeRoots].flatMap((folder) => [folder, ...ancestorsOf(folder)])
     .map((folder) => join(folder, ".git"));
-  const denyPaths = [...request.denyPaths ?? [], config.file, join(stateFolder, "journal")].map(real);
+  const denyPaths = [...request.denyPaths ?? [], own.configFile, join(stateFolder, "journal")].map(real);
   const guarded = [...denyPaths, ...traces.map((place) => place.real)];
   const consulted = [...dotGits, ...repositories.gitFolders, ...guarded];
   requireSight(consulted, guarded);
@@ -74,7 +74,7 @@ export function survey(request: SandboxRequest): Survey {
       scratchPaths: [...statePaths, ...request.privatePaths ?? []],
       protectedPaths: [...new Set(traces.map((place) => place.real))],
       stateFolder,
-      cacheFolder: real(config.file_cache_dir),
+      cacheFolder: real(own.cacheFolder),
     },
     repositories,
     changeable,

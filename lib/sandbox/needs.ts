@@ -13,7 +13,7 @@ export function sandboxNeeds(request: SandboxRequest): Needs {
   const found = survey(request);
   const { readable, links } = layOut(request, found, env);
   const searched = [...searchedFolders(), ...searchedFolders(env.PATH)];
-  const ours = ["journal", "undone"].map((name) => join(request.config.file_state_dir, name));
+  const ours = ["journal", "undone"].map((name) => join(request.own.stateFolder, name));
   return {
     read: [request.cwd, ...found.consulted, ...readable, ...links.map(({ path }) => path), ...searched],
     write: [...found.changeable, ...ours, tmpdir()],

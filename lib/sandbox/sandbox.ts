@@ -2,7 +2,6 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { Failure, messageOf, quote } from "../base/errors.ts";
 import type { SandboxChoice } from "../config/choices.ts";
-import type { Config } from "../config/schema.ts";
 import type { Backend, Enforcer } from "./backends/backend.ts";
 import { chooseBackend } from "./backends/choose.ts";
 import { confinedVariables, inheritedVariables, withLoopbackUnproxied } from "./environment.ts";
@@ -17,8 +16,8 @@ import { removeFolder } from "./remove_tree.ts";
 import { makeRunFolder } from "./run_folder.ts";
 
 export interface SandboxRequest {
-  /** For what is always protected: our config, state and cache. */
-  config: Config;
+  /** Our own places: the config file and the state are hidden, and the cache is read-only. They may be links. */
+  own: { configFile: string; stateFolder: string; cacheFolder: string };
   backend: SandboxChoice;
   /** Real, absolute paths, as are the lists below. */
   cwd: string;

@@ -3,6 +3,7 @@ import process from "node:process";
 import { type Preset, PRESETS } from "../agents/presets.ts";
 import { Failure, quote } from "../base/errors.ts";
 import { realPath, resolveUserPath } from "../base/paths.ts";
+import { ownPathsOf } from "../config/own_paths.ts";
 import type { Config } from "../config/schema.ts";
 import { furnishState, settingsOf } from "../sandbox/agent_state.ts";
 import { inheritedVariables } from "../sandbox/environment.ts";
@@ -67,7 +68,7 @@ export function sandboxRequestFor(
   const state = usesRealHome || (profile.sandbox === "off" && !trust) ? undefined : preset?.state;
   const everyState = [...new Set(PRESETS.flatMap((preset) => preset.state ?? []))];
   return {
-    config,
+    own: ownPathsOf(config),
     backend: profile.sandbox,
     cwd,
     readRoots: [...profile.readRoots, ...options.extraReadPaths ?? []],

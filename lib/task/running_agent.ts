@@ -6,6 +6,7 @@ import type { AskPermission } from "../acp/permissions.ts";
 import { Session } from "../acp/session.ts";
 import { StdioLink } from "../acp/stdio_link.ts";
 import { Failure, hasCode, messageOf, quote } from "../base/errors.ts";
+import { ownPathsOf } from "../config/own_paths.ts";
 import { type Denial, openSandbox, type Sandbox } from "../sandbox/sandbox.ts";
 import type { BrokeredTools } from "./brokered_tools.ts";
 import { confineAgent } from "./confine.ts";
@@ -105,7 +106,7 @@ async function prepareRemote({ profile, config, skills, isSecret }: Plan): Promi
   const { openRemoteLink } = await import("../acp/remote_link.ts");
   const sandbox = await openSandbox({
     ...profile,
-    config,
+    own: ownPathsOf(config),
     backend: profile.sandbox,
     readRoots: [...profile.readRoots, ...skills.readPaths],
     protectedPaths: skills.roots,

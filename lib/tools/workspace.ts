@@ -5,6 +5,7 @@ import process from "node:process";
 import { PRESETS } from "../agents/presets.ts";
 import { hasCode } from "../base/errors.ts";
 import { realPath, resolveUserPath } from "../base/paths.ts";
+import { ownPathsOf } from "../config/own_paths.ts";
 import type { Config } from "../config/schema.ts";
 import { settingsOf } from "../sandbox/agent_state.ts";
 import { policyFor } from "../sandbox/layout.ts";
@@ -12,7 +13,7 @@ import type { Policy } from "../sandbox/policy.ts";
 import type { Denial, Sandbox, SandboxRequest } from "../sandbox/sandbox.ts";
 import { isIgnoredFolder } from "../skills/skill.ts";
 
-export type WorkspaceRequest = Omit<SandboxRequest, "denyPaths" | "env" | "inheritEnv">;
+export type WorkspaceRequest = Omit<SandboxRequest, "own" | "denyPaths" | "env" | "inheritEnv"> & { config: Config };
 
 export class Workspace {
   readonly #request: WorkspaceRequest;
@@ -64,6 +65,7 @@ export class Workspace {
     const roots = [...new Set([...readRoots, ...writeRoots])];
     return this.#whole = {
       ...this.#request,
+      own: ownPathsOf(config),
       ...bash.enabled && environmentOf(config, programs),
       readRoots: [...readRoots, ...programs.map(realPath)],
       denyPaths: hiddenPaths([...read_file.deny_paths, ...bash.deny_paths], cwd, roots),

@@ -3,6 +3,7 @@ import { Buffer, isUtf8 } from "node:buffer";
 import { readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { MIB } from "../base/text.ts";
+import { ownPathsOf } from "../config/own_paths.ts";
 import type { Config } from "../config/schema.ts";
 import { openSandbox } from "../sandbox/sandbox.ts";
 import type { Copy } from "./copy.ts";
@@ -27,7 +28,7 @@ export interface Changes {
 export async function changesIn(copy: Copy, config: Config, redact: (text: string) => string): Promise<Changes> {
   const { files, base, record } = copy;
   const sandbox = await openSandbox({
-    config,
+    own: ownPathsOf(config),
     backend: record.sandbox,
     cwd: files,
     readRoots: [files, ...record.borrowed],
