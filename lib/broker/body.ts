@@ -1,15 +1,10 @@
-import { Buffer } from "node:buffer";
 import type { IncomingMessage } from "node:http";
 import { pipeline, type Readable, type Transform } from "node:stream";
 import { quote } from "../base/errors.ts";
+import { type Capped, readCapped } from "../base/streams.ts";
 
 /** Told the bytes so far, and the total when the server gave one that applies. */
 export type OnProgress = (bytes: number, total?: number) => void;
-
-interface Content {
-  body: Uint8Array;
-  truncated: boolean;
-}
 
 const DECOMPRESSORS = new Map<string, "createUnzip" | "createBrotliDecompress" | "createZstdDecompress">([
   ["gzip", "createUnzip"],
@@ -24,25 +19,12 @@ export async function readBody(
   response: IncomingMessage,
   maxBytes: number,
   onProgress?: OnProgress,
-): Promise<Content> {
+): Promise<Capped> {
   const decompressor = await decompressorOf(response);
   // A failure of either stream reaches whoever reads the last.
   const source: Readable = decompressor ? pipeline(response, decompressor, () => {}) : response;
   const total = decompressor ? undefined : Number(response.headers["content-length"]) || undefined;
   return readCapped(source, maxBytes, (bytes) => onProgress?.(bytes, total));
-}
-
-/** Reads a stream up to `maxBytes`, and closes it if there is more. */
-export async function readCapped(source: Readable, maxBytes: number, onProgress?: OnProgress): Promise<Content> {
-  const chunks: Uint8Array[] = [];
-  let bytes = 0;
-  for await (const chunk of source) {
-    chunks.push(chunk);
-    bytes += chunk.length;
-    if (bytes > maxBytes) break;
-    onProgress?.(bytes);
-  }
-  return { body: Buffer.concat(chunks, Math.min(bytes, maxBytes)), truncated: bytes > maxBytes };
 }
 
 async function decompressorOf({ headers, statusCode }: IncomingMessage): Promise<Transform | undefined> {

@@ -3,8 +3,8 @@ import { createMcpHandler, type McpHttpHandler } from "@modelcontextprotocol/ser
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { Failure, quote } from "../base/errors.ts";
 import { isRecord } from "../base/records.ts";
+import { readCapped } from "../base/streams.ts";
 import { decodeText, MIB } from "../base/text.ts";
-import { readCapped } from "../broker/body.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { ServeOptions } from "./options.ts";
 import { ToolService } from "./server.ts";
