@@ -1,17 +1,20 @@
 import { client, type ClientApp, RequestError } from "@agentclientprotocol/sdk";
 import { Failure, hasCode, messageOf, quote } from "../base/errors.ts";
 import { abortable } from "../base/waiting.ts";
+import type { Extension } from "./dialect.ts";
 import type { Emit } from "./events.ts";
+import { fieldsOf } from "./fields.ts";
 import { readTextFile, writeTextFile } from "./file_callbacks.ts";
 import { MAX_OPEN_REQUESTS } from "./limits.ts";
 import { decide, type PermissionRules } from "./permissions.ts";
 import type { Terminals } from "./terminals.ts";
-import { fieldsOf, type UpdateReader } from "./updates.ts";
+import type { UpdateReader } from "./updates.ts";
 
 export interface CallbackContext {
   rules: PermissionRules;
   terminals: Terminals;
   updates: UpdateReader;
+  extensions: Extension[];
   emit: Emit;
   isOurSession(sessionId: unknown): boolean;
   /** Aborts when the current turn is cancelled. */
@@ -20,7 +23,7 @@ export interface CallbackContext {
 
 /** The SDK client that answers all that an agent may ask of us. */
 export function buildClient(context: CallbackContext): ClientApp {
-  const { rules, terminals, updates, emit } = context;
+  const { rules, terminals, updates, extensions, emit } = context;
   const answer = answerer(context);
   return client({ name: "mistermorph" })
     .onRequest(
@@ -57,26 +60,11 @@ export function buildClient(context: CallbackContext): ClientApp {
     .onRequest("terminal/kill", ({ params }) => answer(params, () => (terminals.kill(params.terminalId), {})))
     .onRequest("terminal/release", ({ params }) => answer(params, () => (terminals.release(params.terminalId), {})))
     .onRequest("*", ({ method, params }) => {
-      if (!method.startsWith("cursor/")) throw RequestError.methodNotFound(method);
-      return { outcome: cursorOutcome(method, fieldsOf(params), updates) };
+      const [answered] = extensions.flatMap((extension) => extension.answer?.(method, fieldsOf(params)) ?? []);
+      if (!answered) throw RequestError.methodNotFound(method);
+      if (Array.isArray(answered.plan)) updates.plan(answered.plan);
+      return answered.reply;
     });
-}
-
-/** Cursor waits for each of these, so each gets an answer that lets the turn go on. */
-function cursorOutcome(method: string, params: Record<string, unknown>, updates: UpdateReader): object {
-  if (Array.isArray(params.todos)) updates.plan(params.todos);
-  switch (method) {
-    case "cursor/ask_question":
-      return { outcome: "skipped", reason: "Nobody is there to answer. Use your best judgement." };
-    case "cursor/create_plan":
-      return { outcome: "accepted" };
-    case "cursor/update_todos":
-      return { outcome: "accepted", todos: params.todos ?? [] };
-    case "cursor/task":
-      return { outcome: "completed", agentId: params.agentId, durationMs: params.durationMs };
-    default:
-      return { outcome: "rejected", reason: "This client does not support it." };
-  }
 }
 
 type Answer = <T>(

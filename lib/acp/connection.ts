@@ -3,12 +3,14 @@ import { Failure, messageOf } from "../base/errors.ts";
 import { isRecord } from "../base/records.ts";
 import { abortable, settlesWithin } from "../base/waiting.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Extension } from "./dialect.ts";
 import type { AgentEvent, Emit } from "./events.ts";
+import { fieldsOf } from "./fields.ts";
 import { Inbox } from "./inbox.ts";
 import type { Link, Message } from "./link.ts";
 import type { PermissionRules } from "./permissions.ts";
 import { Terminals } from "./terminals.ts";
-import { fieldsOf, tokenUsage, UpdateReader } from "./updates.ts";
+import { tokenUsage, UpdateReader } from "./updates.ts";
 
 const AUTH_REQUIRED = -32000;
 const CANCEL_GRACE_MS = 2000;
@@ -19,6 +21,7 @@ export interface ConnectionOptions {
   link: Link;
   sandbox: Sandbox;
   rules: PermissionRules;
+  extensions: Extension[];
   emit: Emit;
   /** Called at every sign that the agent is still at work. */
   onActivity(): void;
@@ -27,6 +30,7 @@ export interface ConnectionOptions {
 /** One ACP connection. Each method rejects with a `Failure` that says what became of the agent. */
 export class Connection {
   sessionId?: string;
+  readonly extensions: Extension[];
   readonly #link: Link;
   readonly #inbox: Inbox;
   readonly #updates: UpdateReader;
@@ -38,9 +42,9 @@ export class Connection {
   #unanswered = false;
   #updateCount = 0;
 
-  constructor({ link, sandbox, rules, emit, onActivity }: ConnectionOptions) {
-    [this.#link, this.#emit] = [link, emit];
-    this.#updates = new UpdateReader((event) => this.#report(event));
+  constructor({ link, sandbox, rules, extensions, emit, onActivity }: ConnectionOptions) {
+    [this.#link, this.extensions, this.#emit] = [link, extensions, emit];
+    this.#updates = new UpdateReader((event) => this.#report(event), extensions);
     this.#terminals = new Terminals(sandbox, (event) => (onActivity(), emit(event)));
     this.#inbox = new Inbox(link, {
       activity: onActivity,
@@ -117,6 +121,7 @@ export class Connection {
       rules,
       terminals: this.#terminals,
       updates: this.#updates,
+      extensions: this.extensions,
       emit: this.#emit,
       isOurSession: (sessionId) => this.#isOurSession(sessionId),
       turnSignal: () => this.#turn,

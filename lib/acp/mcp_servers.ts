@@ -1,7 +1,7 @@
 import type { McpServer } from "@agentclientprotocol/sdk";
 import { Failure, quote } from "../base/errors.ts";
 import type { McpServerConfig } from "../config/agent_schema.ts";
-import { fieldsOf } from "./updates.ts";
+import { fieldsOf } from "./fields.ts";
 
 const pairs = (values: Record<string, string>): { name: string; value: string }[] =>
   Object.entries(values).map(([name, value]) => ({ name, value }));

@@ -1,9 +1,9 @@
 import { quote, UsageError } from "../base/errors.ts";
 import { suggest } from "../base/spelling.ts";
 import type { Connection } from "./connection.ts";
-import type { Dialect, Options } from "./dialects.ts";
+import type { Dialect, Options } from "./dialect.ts";
 import type { Message } from "./link.ts";
-import { fieldsOf, itemsOf, wordOf } from "./updates.ts";
+import { fieldsOf, itemsOf, wordOf } from "./fields.ts";
 
 export interface WantedOptions {
   /** From the profile and the flags. */

@@ -3,7 +3,8 @@ import { messageOf } from "../base/errors.ts";
 import { resolveUserPath } from "../base/paths.ts";
 import type { PermissionMode } from "../config/choices.ts";
 import { type Access, checkAccess, type Policy } from "../sandbox/policy.ts";
-import { itemsOf, type ToolCall, wordOf } from "./updates.ts";
+import { itemsOf, wordOf } from "./fields.ts";
+import type { ToolCall } from "./updates.ts";
 
 /** Asks a person whether a call may go ahead. The question is withdrawn when `signal` aborts. */
 export type AskPermission = (call: ToolCall, signal: AbortSignal) => Promise<boolean>;

@@ -5,11 +5,11 @@ import { VERSION } from "../base/version.ts";
 import type { McpServerConfig } from "../config/agent_schema.ts";
 import { unattendedMethod } from "./auth.ts";
 import type { Connection } from "./connection.ts";
-import type { Dialect, Options } from "./dialects.ts";
+import type { Dialect, Options } from "./dialect.ts";
 import type { Message } from "./link.ts";
 import { mcpServersFor } from "./mcp_servers.ts";
 import { applyOptions, type WantedOptions } from "./options.ts";
-import { fieldsOf } from "./updates.ts";
+import { fieldsOf } from "./fields.ts";
 
 const PROTOCOL_VERSION = 1;
 /** A sign-in that takes longer is waiting for a person. */
@@ -130,7 +130,9 @@ export class Session {
       return await step();
     } catch (cause) {
       if (!hasCode(cause, "auth_required")) throw cause;
-      const methodId = this.#authenticated ? undefined : unattendedMethod(this.#agent.authMethods, this.#setup.isSet);
+      const methodId = this.#authenticated
+        ? undefined
+        : unattendedMethod(this.#agent.authMethods, this.#connection.extensions, this.#setup.isSet);
       if (methodId === undefined) throw this.#notSignedIn(cause);
       this.#authenticated = true;
       const signingIn = this.#connection.request("authenticate", { methodId }, signal);

@@ -1,6 +1,8 @@
 // Read by hand, not with a schema: this is the hot path, and an update with one odd field is still worth having.
 import { isRecord } from "../base/records.ts";
+import type { Extension } from "./dialect.ts";
 import type { Emit, Usage } from "./events.ts";
+import { fieldsOf, itemsOf, wordOf } from "./fields.ts";
 
 const MAX_OPEN_TOOL_CALLS = 1000;
 const PATH_INPUTS = ["file_path", "filePath", "filepath", "notebook_path", "path"];
@@ -20,20 +22,16 @@ export interface ToolCall {
 
 const textOr = (value: unknown, fallback = ""): string => typeof value === "string" && value ? value : fallback;
 const numberOf = (value: unknown): number | undefined => typeof value === "number" ? value : undefined;
-/** `String` throws for an object that has a key named `toString`. */
-export const wordOf = (value: unknown): string => typeof value === "object" ? "" : String(value ?? "");
-export const fieldsOf = (value: unknown): Fields => isRecord(value) ? value : {};
-export const itemsOf = (value: unknown): Fields[] => Array.isArray(value) ? value.filter(isRecord) : [];
 
 /** Turns `session/update` notifications into events. */
 export class UpdateReader {
-  /** Codex ends a turn normally when its model fails. Only a status update tells. */
   modelFailed = false;
   readonly #calls = new Map<string, ToolCall>();
   readonly #emit: Emit;
+  readonly #extensions: Extension[];
 
-  constructor(emit: Emit) {
-    this.#emit = emit;
+  constructor(emit: Emit, extensions: Extension[]) {
+    [this.#emit, this.#extensions] = [emit, extensions];
   }
 
   read(update: Fields): void {
@@ -57,7 +55,7 @@ export class UpdateReader {
           message: [update.title, update.description].map(wordOf).filter(Boolean).join(": "),
         });
       case "session_info_update":
-        this.modelFailed ||= fieldsOf(fieldsOf(fieldsOf(update._meta).codex).threadStatus).type === "systemError";
+        this.modelFailed ||= this.#extensions.some((extension) => extension.reportsModelFailure?.(update));
     }
   }
 

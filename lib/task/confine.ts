@@ -1,6 +1,7 @@
 import { basename, dirname, isAbsolute, join } from "node:path";
 import process from "node:process";
-import { type Preset, PRESETS } from "../agents/presets.ts";
+import type { Preset } from "../agents/preset.ts";
+import { PRESETS } from "../agents/presets.ts";
 import { Failure, quote } from "../base/errors.ts";
 import { realPath, resolveUserPath } from "../base/paths.ts";
 import { ownPathsOf } from "../config/own_paths.ts";

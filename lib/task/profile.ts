@@ -1,6 +1,5 @@
-import { dialectOf } from "../acp/dialects.ts";
-import { presetNamed, presetOfCommand } from "../agents/match.ts";
-import { type Preset, PRESETS } from "../agents/presets.ts";
+import type { Preset } from "../agents/preset.ts";
+import { presetNamed, presetOfCommand, PRESETS } from "../agents/presets.ts";
 import type { Remote } from "../acp/remote_link.ts";
 import { quote, UsageError } from "../base/errors.ts";
 import { isInside, realPath, resolveUserPath } from "../base/paths.ts";
@@ -59,7 +58,7 @@ export function resolveProfile(config: Config, request: AgentRequest): AgentProf
   return {
     name: entry.name,
     ...launch,
-    env: { ...permissions !== "auto" && dialectOf(launch.preset?.name).asking?.env, ...entry.env },
+    env: { ...permissions !== "auto" && launch.preset?.dialect?.asking?.env, ...entry.env },
     inheritEnv: [...entry.inherit_env],
     cwd: request.subdirectory ? subdirectoryOf(request.subdirectory, base, roots) : base,
     ...roots,

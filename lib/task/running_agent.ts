@@ -1,10 +1,11 @@
 import process from "node:process";
 import { Connection } from "../acp/connection.ts";
-import { dialectOf, type Options } from "../acp/dialects.ts";
+import type { Options } from "../acp/dialect.ts";
 import type { Link } from "../acp/link.ts";
 import type { AskPermission } from "../acp/permissions.ts";
 import { Session } from "../acp/session.ts";
 import { StdioLink } from "../acp/stdio_link.ts";
+import { EXTENSIONS } from "../agents/presets.ts";
 import { Failure, hasCode, messageOf, quote } from "../base/errors.ts";
 import { ownPathsOf } from "../config/own_paths.ts";
 import { type Denial, openSandbox, type Sandbox } from "../sandbox/sandbox.ts";
@@ -46,11 +47,11 @@ export async function startAgent(
       tools = await (await import("./brokered_tools.ts")).serveBrokeredTools(plan, sandbox.policy, hooks.emit);
     }
     signal.throwIfAborted();
-    const dialect = dialectOf(profile.preset?.name);
+    const dialect = profile.preset?.dialect ?? {};
     const chosen = profile.sessionOptions;
     const mode = dialect.refusesUnlisted?.(chosen) ? "unlisted" : profile.permissions;
     const rules = { mode, policy: sandbox.policy, ask: hooks.ask } as const;
-    const connection = new Connection({ link: await connect(), sandbox, rules, ...hooks });
+    const connection = new Connection({ link: await connect(), sandbox, rules, extensions: EXTENSIONS, ...hooks });
     const defaults = profile.permissions === "auto" ? {} : dialect.asking?.options ?? {};
     const session = new Session(connection, {
       cwd: profile.cwd,

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { join } from "node:path";
-import { presetOfCommand } from "../../lib/agents/match.ts";
+import { presetOfCommand } from "../../lib/agents/presets.ts";
 import { cliTest } from "../support/cli.ts";
 import { spawnScript } from "../support/wire.ts";
 

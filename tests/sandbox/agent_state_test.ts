@@ -2,8 +2,7 @@
 import assert from "node:assert/strict";
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { presetOfCommand } from "../../lib/agents/match.ts";
-import { PRESETS } from "../../lib/agents/presets.ts";
+import { presetOfCommand, PRESETS } from "../../lib/agents/presets.ts";
 import { until } from "../support/cli.ts";
 import { backendTest, makeRepository, runSteps, scriptedRun } from "./support.ts";
 

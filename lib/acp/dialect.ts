@@ -1,0 +1,32 @@
+// The ways in which an agent can depart from the protocol. Which one does is in lib/agents.
+import type { Message } from "./link.ts";
+
+export type Options = Record<string, unknown>;
+
+/** Applies only to the agent that has it. */
+export interface Dialect {
+  /** Leave out the `fs` capability. */
+  withoutFileCallbacks?: boolean;
+  /** Option ids by their older names. */
+  renamed?: Record<string, string>;
+  /** For each option id, today's value by its older name. */
+  values?: Record<string, Record<string, string>>;
+  /** Whether the options say to refuse whatever they do not allow in advance. */
+  refusesUnlisted?(options: Options): boolean;
+  /** Options and variables that make the agent ask before it acts, for `permissions: ask` and `deny`. */
+  asking?: { options?: Options; env?: Record<string, string> };
+  /** Options that `meta` carries, and no config option does. */
+  metaOptions?: string[];
+  /** What to add to the `_meta` of a new session. */
+  meta?(options: Options): Options;
+}
+
+/** Messages beyond the protocol, which are known by their own names. */
+export interface Extension {
+  /** Sign-in methods that need no person, each with the variables of which one must be set, if it needs any. */
+  unattendedSignIn?: Record<string, string[]>;
+  /** The reply to a request of its own, and the entries of a plan if the request holds one. */
+  answer?(method: string, params: Message): { reply: object; plan?: unknown } | undefined;
+  /** Whether this `session_info_update` says that the turn's model failed. */
+  reportsModelFailure?(update: Message): boolean;
+}
