@@ -50,7 +50,10 @@ export function stateNeeds(folders: StateFolder[], env: Record<string, string | 
   };
 }
 
-export function furnishState(folders: StateFolder[], { env, home, overrides = {} }: StateOptions): Furnishing {
+export async function furnishState(
+  folders: StateFolder[],
+  { env, home, overrides = {} }: StateOptions,
+): Promise<Furnishing> {
   const [readPaths, copies, logins] = [[] as string[], [] as string[], [] as ReturnType<typeof shareLogin>[]];
   const moved: Record<string, string> = {};
   mkdirSync(home, { recursive: true, mode: 0o700 });
@@ -72,9 +75,11 @@ export function furnishState(folders: StateFolder[], { env, home, overrides = {}
         continue;
       }
       const content = stats?.isFile() ? ifReachable(() => readFileSync(real)) : undefined;
-      const omitted = content && name === folder.beside?.name ? { [folder.beside.without]: undefined } : undefined;
-      const changes = overrides[name] ?? omitted;
-      const copied = changes ? withChanges(String(content ?? ""), changes, source) : content;
+      const copied = overrides[name]
+        ? withChanges(await withoutComments(String(content ?? "")), overrides[name], source)
+        : content && name === folder.beside?.name
+        ? withChanges(String(content), { [folder.beside.without]: undefined }, source)
+        : content;
       if (copied) writeFileSync(copy, copied, { mode: 0o600, flag: "wx" });
     }
     for (const name of folder.logins ?? []) {
@@ -119,14 +124,17 @@ function makeFolders(home: string, path: string): void {
   }
 }
 
+async function withoutComments(text: string): Promise<string> {
+  return (await import("jsonc-parser")).stripComments(text);
+}
+
 function withChanges(text: string, changes: Record<string, unknown>, source: string): string {
   const merge = (base: unknown, over: unknown): unknown =>
     isRecord(base) && isRecord(over)
       ? { ...base, ...Object.fromEntries(Object.entries(over).map(([key, value]) => [key, merge(base[key], value)])) }
       : over;
-  const withoutComments = text.replace(/("(?:[^"\\]|\\.)*")|\/\/.*|\/\*[^]*?\*\//g, "$1").trim();
   try {
-    return JSON.stringify(merge(JSON.parse(withoutComments || "{}"), changes));
+    return JSON.stringify(merge(JSON.parse(text.trim() || "{}"), changes));
   } catch (cause) {
     throw new Failure("start_failed", `Cannot read the agent's settings ${quote(source)}: they are not JSON`, {
       cause,

@@ -1,9 +1,10 @@
-import { type Dirent, lstatSync, readdirSync, readlinkSync, type Stats } from "node:fs";
+import { type Dirent, lstatSync, readdirSync, readFileSync, readlinkSync, type Stats } from "node:fs";
 import { dirname, join } from "node:path";
 import { hasCode, lacksPermission } from "../base/errors.ts";
 import { isInside } from "../base/paths.ts";
 
 const MAX_LINKS = 40;
+const MAX_FILE_BYTES = 4 * 1024 * 1024;
 const UNREACHABLE = ["ENOENT", "ENOTDIR", "EACCES", "ELOOP", "ENAMETOOLONG"];
 
 export interface Link {
@@ -73,6 +74,12 @@ export function entriesWhere(folder: string, isWanted: (entry: Dirent) => boolea
 
 export function linksIn(folder: string): string[] {
   return entriesWhere(folder, (entry) => entry.isSymbolicLink());
+}
+
+/** A file's text. Anything else, such as a FIFO or a huge file, reads as empty. */
+export function readSmallFile(path: string): string {
+  const { real, stats } = trace(path);
+  return stats?.isFile() && stats.size <= MAX_FILE_BYTES && ifReachable(() => readFileSync(real, "utf8")) || "";
 }
 
 /** Deno cannot let us look at a folder without all that is in it, so what it refuses counts as unreachable. */

@@ -3,8 +3,7 @@ import { writeFileAtomically } from "../base/atomic_write.ts";
 import { hasCode, messageOf } from "../base/errors.ts";
 import { isRecord } from "../base/records.ts";
 import { readConfined } from "./files.ts";
-import { trace } from "./links.ts";
-import { readSmallFile } from "./protect/git_config.ts";
+import { readSmallFile, trace } from "./links.ts";
 import type { Denial } from "./sandbox.ts";
 import { replaceWithoutLinks } from "./without_links.ts";
 

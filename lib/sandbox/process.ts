@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { accessSync, constants, statSync } from "node:fs";
 import { constants as os } from "node:os";
@@ -83,6 +83,14 @@ export async function outputOf(child: Child): Promise<Exit & { output: string }>
   child.stdin.end();
   const [exit, ...texts] = await Promise.all([child.exited, textOf(child.stdout), textOf(child.stderr)]);
   return { ...exit, output: texts.join("").trim() };
+}
+
+/** What a program prints on stdout, however it ends. Our process does nothing else meanwhile. */
+export function outputNow(
+  { command, args, cwd, env = {} }: Program,
+  limits: { timeout: number; maxBuffer: number },
+): string {
+  return String(spawnSync(command, args, { cwd, env, ...limits }).stdout ?? "");
 }
 
 /** All that comes through a stream until it closes, for whatever reason. */

@@ -1,13 +1,12 @@
-// What every confined program may read beside its roots: the system, the toolchains on PATH, and git's config.
+// What every confined program may read beside its roots: the system, and the toolchains on PATH.
 import { homedir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import process from "node:process";
 import { isInside } from "../base/paths.ts";
 import { IS_MAC } from "../runtime/host.ts";
 import { PATH_VARIABLES } from "./environment.ts";
-import { entriesOf, isInsideAny, statOf, trace } from "./links.ts";
+import { entriesOf, isInsideAny, readSmallFile, statOf, trace } from "./links.ts";
 import { searchedFolders } from "./process.ts";
-import { readSmallFile, userGitFiles } from "./protect/git_config.ts";
 
 export const SYSTEM_FOLDERS = IS_MAC
   ? ["/usr", "/bin", "/sbin", "/opt", "/etc", "/System", "/Library", "/Applications", "/nix/store"]
@@ -70,7 +69,6 @@ export function commonReadPaths(env: Record<string, string>): string[] {
     ...SYSTEM_FOLDERS,
     ...searchedFolders(env.PATH ?? "").flatMap((folder) => toolchainAt(folder, env)),
     ...PATH_VARIABLES.flatMap((name) => env[name]?.split(delimiter).filter(isAbsolute) ?? []),
-    ...userGitFiles(env),
   ];
 }
 

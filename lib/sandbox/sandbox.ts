@@ -1,24 +1,13 @@
-import { mkdirSync } from "node:fs";
-import { join } from "node:path";
-import { Failure, messageOf, quote } from "../base/errors.ts";
-import type { SandboxChoice } from "../config/choices.ts";
-import type { Backend, Enforcer } from "./backends/backend.ts";
-import { chooseBackend } from "./backends/choose.ts";
-import { confinedVariables, inheritedVariables, withLoopbackUnproxied } from "./environment.ts";
-import { locateCommand } from "./installation.ts";
-import { type Layout, layOut, placesAtRisk, type Survey, survey } from "./layout.ts";
-import { inOneLook, isInsideAny, statOf, trace } from "./links.ts";
+// What a sandbox is asked for, and what it gives. `openSandbox` in lib/guard opens one.
+import type { BackendName } from "./backends/backend.ts";
+import type { Extras, Layout } from "./layout.ts";
 import type { Policy } from "./policy.ts";
-import { type Child, type Program, startProcess } from "./process.ts";
-import type { Watched } from "./protect/baseline.ts";
-import { openJournal } from "./protect/journal.ts";
-import { removeFolder } from "./remove_tree.ts";
-import { makeRunFolder } from "./run_folder.ts";
+import type { Child, Program } from "./process.ts";
 
-export interface SandboxRequest {
+export interface SandboxRequest extends Extras {
   /** Our own places: the config file and the state are hidden, and the cache is read-only. They may be links. */
   own: { configFile: string; stateFolder: string; cacheFolder: string };
-  backend: SandboxChoice;
+  backend: BackendName | "auto" | "off";
   /** Real, absolute paths, as are the lists below. */
   cwd: string;
   readRoots: string[];
@@ -26,16 +15,8 @@ export interface SandboxRequest {
   denyPaths?: string[];
   /** Places that run later with the user's rights, such as skills roots. They stay unchanged, even in a write root. */
   protectedPaths?: string[];
-  /** Writable beside the roots, and guarded as they are: an agent's own state. */
-  statePaths?: string[];
-  /** Writable folders of our own making, in which nothing needs guarding. */
-  privatePaths?: string[];
-  /** Programs whose installations are readable. */
-  programs?: Program[];
-  /** Readable by programs, though not through the callbacks. They may be links, or missing. */
-  readPaths?: string[];
   /** Fills the run's own folder before anything starts, and gives what that adds to the request. */
-  furnish?: (folder: string) => Furnishing;
+  furnish?: (folder: string) => Promise<Furnishing>;
   env?: Record<string, string>;
   /** Variables that name the private temporary folder, as TMPDIR does. */
   tempVariables?: string[];
@@ -58,8 +39,8 @@ export interface Denial {
 }
 
 /** One policy in force: every program started through it is confined alike, and ends when it closes. */
-export interface Sandbox {
-  backend: Exclude<SandboxChoice, "auto">;
+export interface Sandbox extends AsyncDisposable {
+  backend: BackendName | "off";
   policy: Policy;
   /** All that the operating system lets its programs reach. Missing when the backend is `off`. */
   layout?: Layout;
@@ -69,142 +50,4 @@ export interface Sandbox {
   start(program: Program): Promise<Child>;
   /** Ends every process, and resolves to the changes to protected places that had to be undone. */
   close(): Promise<Denial[]>;
-}
-
-type Cleanup = () => Denial[] | void | Promise<Denial[] | void>;
-
-const UNCONFINED: Enforcer = { start: startProcess, allowsNesting: () => Promise.resolve(true) };
-
-/** Throws a `Failure` with the code `sandbox_unavailable` if the policy cannot be enforced here. */
-export async function openSandbox(request: SandboxRequest): Promise<Sandbox> {
-  const cleanups: Cleanup[] = [];
-  let closing: Promise<Denial[]> | undefined;
-  const close = (): Promise<Denial[]> => closing ??= cleanUp(cleanups);
-  try {
-    return { ...await assemble(request, cleanups), close };
-  } catch (error) {
-    await close();
-    throw error;
-  }
-}
-
-async function assemble(asked: SandboxRequest, cleanups: Cleanup[]): Promise<Omit<Sandbox, "close">> {
-  // A backend's trial is another process, so it runs while we look at the folders.
-  const choosing = asked.backend === "off" ? undefined : chooseBackend(asked.backend, asked.writeRoots);
-  choosing?.catch(() => {/* It is awaited below. */});
-  const folder = makeRunFolder();
-  cleanups.push(() => removeFolder(folder));
-  const temp = join(folder, "tmp");
-  mkdirSync(temp);
-  for (const path of asked.statePaths ?? []) if (!statOf(path)) makeStatePath(path);
-  const furnished = asked.furnish?.(folder);
-  if (furnished) cleanups.push(furnished.close);
-  const request = {
-    ...asked,
-    privatePaths: [temp, ...asked.privatePaths ?? [], ...furnished?.privatePaths ?? []],
-    readPaths: [...asked.readPaths ?? [], ...furnished?.readPaths ?? []],
-  };
-  const env = withLoopbackUnproxied({
-    // A first-level bash whose stdin is a socket takes itself for a remote login, and runs ~/.bashrc.
-    SHLVL: "1",
-    ...choosing && confinedVariables(temp),
-    ...inheritedVariables(request.inheritEnv),
-    ...Object.fromEntries(["TMPDIR", ...request.tempVariables ?? []].map((name) => [name, temp])),
-    ...request.env,
-    ...furnished?.env,
-  });
-  const look = (): [Survey, Layout | undefined] =>
-    inOneLook(() => {
-      const found = survey(request);
-      return [found, choosing && layOut(request, found, env)];
-    });
-  let [found, layout] = look();
-  const backend = await choosing;
-  let enforcer = UNCONFINED;
-  if (backend && layout) {
-    const watchAgain = (): Watched => {
-      [found, layout] = look();
-      return watch(found, backend);
-    };
-    cleanups.push(await openJournal(found.policy.stateFolder!, folder, watch(found, backend), watchAgain));
-    const own = [...backend.code.map((path) => trace(path).real), ...backend.protectsInsideRoots ? [folder] : []];
-    layout.sealed.push(...own.filter((path) => isInsideAny(path, found.changeable)));
-    enforcer = backend.enforce(layout, folder, temp);
-  }
-  const running = new Set<Promise<Child>>();
-  let isOpen = true;
-  cleanups.push(async () => {
-    isOpen = false;
-    await Promise.allSettled(
-      [...running].map((starting) => starting.then((child) => (child.kill("SIGKILL"), child.exited))),
-    );
-  });
-  return {
-    backend: backend?.name ?? "off",
-    policy: { ...found.policy, inForce: true },
-    layout,
-    allowsNesting: enforcer.allowsNesting,
-    async start(program) {
-      if (!isOpen) throw new Failure("start_failed", `Cannot start ${quote(program.command)}: the run has ended`);
-      const starting = enforcer.start(prepare(program, request, env, layout));
-      running.add(starting);
-      starting.then((child) => child.exited).catch(() => {/* The caller gets it. */}).then(() =>
-        running.delete(starting)
-      );
-      return await starting;
-    },
-  };
-}
-
-/** Only what exists can be made writable. A name with an extension is taken for a file that the agent can do without. */
-function makeStatePath(path: string): void {
-  if (!/\.(json|toml|ya?ml)$/.test(path)) mkdirSync(path, { recursive: true, mode: 0o700 });
-}
-
-function watch(found: Survey, backend: Backend): Watched {
-  const places = placesAtRisk(found);
-  const mounted = places.filter((path) => backend.protectsInsideRoots && statOf(path)?.isSymbolicLink() === false);
-  return { cwd: found.policy.cwd, roots: found.changeable, repositories: found.repositories, places, mounted };
-}
-
-/** Checks here what a backend could only report as an exit code. */
-function prepare(
-  program: Program,
-  request: SandboxRequest,
-  base: Record<string, string>,
-  layout?: Layout,
-): Required<Program> {
-  const refuse = (why: string): Failure =>
-    new Failure("start_failed", `Cannot start ${quote(program.command)}: ${why}`);
-  const { args, cwd = request.cwd } = program;
-  const variables = Object.entries({ ...base, ...program.env }).filter(([name, value]) =>
-    !request.isSecret?.(name, value)
-  );
-  // A null character would end one of bubblewrap's options and begin another.
-  if ([program.command, cwd, ...args, ...variables.flat()].some((text) => text.includes("\0"))) {
-    throw refuse("its arguments or variables hold a null character");
-  }
-  const badName = variables.find(([name]) => !/^[^=]+$/.test(name));
-  if (badName) throw refuse(`${quote(badName[0])} is not a name for a variable`);
-  const env = Object.fromEntries(variables);
-  if (!trace(cwd).stats?.isDirectory()) throw refuse(`the folder ${quote(cwd)} does not exist`);
-  const command = locateCommand(program.command, cwd, env);
-  if (!command) throw refuse("command not found");
-  if (layout && !isInsideAny(trace(command).real, layout.readable)) {
-    throw refuse(`${quote(trace(command).real)} is outside the sandbox; add its folder to read_roots`);
-  }
-  return { command, args, cwd, env };
-}
-
-/** Runs every step, last first, even if one fails. */
-async function cleanUp(cleanups: Cleanup[]): Promise<Denial[]> {
-  const denials: Denial[] = [];
-  for (const cleanup of cleanups.toReversed()) {
-    try {
-      denials.push(...await cleanup() ?? []);
-    } catch (error) {
-      denials.push({ action: "clean up", target: "the sandbox", reason: messageOf(error) });
-    }
-  }
-  return denials;
 }

@@ -11,7 +11,8 @@ import { inheritedVariables } from "../sandbox/environment.ts";
 import { locateCommand } from "../sandbox/installation.ts";
 import { ancestorsOf, isInsideAny, statOf } from "../sandbox/links.ts";
 import type { Program } from "../sandbox/process.ts";
-import { openSandbox, type Sandbox, type SandboxRequest } from "../sandbox/sandbox.ts";
+import { openSandbox } from "../guard/open.ts";
+import type { Sandbox, SandboxRequest } from "../sandbox/sandbox.ts";
 import type { AgentProfile } from "./profile.ts";
 
 export interface ConfineOptions extends Pick<SandboxRequest, "protectedPaths" | "isSecret"> {

@@ -7,7 +7,7 @@ import type { Config } from "../config/schema.ts";
 import { type AgentProfile, entryFor } from "./profile.ts";
 import type { AgentRequest } from "./request.ts";
 import type { Copy } from "../workspace/copy.ts";
-import { checkoutOf } from "../workspace/snapshot.ts";
+import { checkoutOf } from "../git/layout.ts";
 
 /** The top of the checkout to copy. Throws a `UsageError` if the request cannot run in a copy. */
 export function checkoutToCopy({ readOnly, writeRoots, session }: AgentRequest, profile: AgentProfile): string {

@@ -5,12 +5,12 @@ import { resolveUserPath } from "../base/paths.ts";
 import { EVERY_HOST, hostOf, mergeNeeds, type Needs } from "../runtime/permissions.ts";
 import { stateNeeds } from "../sandbox/agent_state.ts";
 import { trace } from "../sandbox/links.ts";
-import { sandboxNeeds } from "../sandbox/needs.ts";
+import { sandboxNeeds } from "../guard/needs.ts";
 import { sandboxRequestFor } from "./confine.ts";
 import type { Plan } from "./plan.ts";
 import { entryFor } from "./profile.ts";
 import { sessionsFolder } from "./saved_sessions.ts";
-import { checkoutOf } from "../workspace/snapshot.ts";
+import { checkoutOf } from "../git/layout.ts";
 
 /** Installs and starts nothing. */
 export function agentNeeds(plan: Plan, { worktree = false } = {}): Needs {

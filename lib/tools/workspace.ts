@@ -8,7 +8,7 @@ import { realPath, resolveUserPath } from "../base/paths.ts";
 import { ownPathsOf } from "../config/own_paths.ts";
 import type { Config } from "../config/schema.ts";
 import { settingsOf } from "../sandbox/agent_state.ts";
-import { policyFor } from "../sandbox/layout.ts";
+import { policyFor } from "../guard/survey.ts";
 import type { Policy } from "../sandbox/policy.ts";
 import type { Denial, Sandbox, SandboxRequest } from "../sandbox/sandbox.ts";
 import { isIgnoredFolder } from "../skills/skill.ts";
@@ -49,7 +49,7 @@ export class Workspace {
   }
 
   async #open(): Promise<Sandbox> {
-    const { openSandbox } = await import("../sandbox/sandbox.ts");
+    const { openSandbox } = await import("../guard/open.ts");
     const sandbox = await openSandbox(this.wholeRequest);
     // It adds the commands' temporary folder.
     this.#policy = sandbox.policy;

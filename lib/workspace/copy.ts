@@ -4,7 +4,6 @@ import * as z from "zod";
 import { writeFileAtomically } from "../base/atomic_write.ts";
 import { SANDBOX_CHOICES } from "../config/choices.ts";
 import { copyTree } from "../sandbox/copy_tree.ts";
-import { startProcess } from "../sandbox/process.ts";
 import { removeFolder } from "../sandbox/remove_tree.ts";
 import { plainGit } from "./git.ts";
 import type { Snapshot } from "./snapshot.ts";
@@ -52,10 +51,10 @@ export async function makeCopy(
   mkdirSync(files);
   for (const gitDir of [base, agentsGit]) copyTree(template, gitDir);
   copyTree(ownObjects, join(base, "objects"));
-  await plainGit(base, files, startProcess)(["read-tree", "--reset", "-u", record.tree]);
+  await plainGit(base, files)(["read-tree", "--reset", "-u", record.tree]);
   // Starting from that index spares the agent's first `git status` from reading every file.
   copyTree(join(base, "index"), join(agentsGit, "index"));
-  await plainGit(agentsGit, files, startProcess)([
+  await plainGit(agentsGit, files)([
     "read-tree",
     ...record.head ? ["--reset", record.head] : ["--empty"],
   ]);

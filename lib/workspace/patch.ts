@@ -5,9 +5,10 @@ import { join } from "node:path";
 import { MIB } from "../base/text.ts";
 import { ownPathsOf } from "../config/own_paths.ts";
 import type { Config } from "../config/schema.ts";
-import { openSandbox } from "../sandbox/sandbox.ts";
+import { type Git, linesOf, orNothing } from "../git/run.ts";
+import { openSandbox } from "../guard/open.ts";
 import type { Copy } from "./copy.ts";
-import { addFiles, type Git, linesOf, orNothing, plainGit, stageFiles, stageNewFiles } from "./git.ts";
+import { addFiles, plainGit, stageFiles, stageNewFiles } from "./git.ts";
 import { unsavedWork } from "./unsaved.ts";
 
 const MAX_PATCH_BYTES = 32 * MIB;
@@ -27,32 +28,28 @@ export interface Changes {
 
 export async function changesIn(copy: Copy, config: Config, redact: (text: string) => string): Promise<Changes> {
   const { files, base, record } = copy;
-  const sandbox = await openSandbox({
+  await using sandbox = await openSandbox({
     own: ownPathsOf(config),
     backend: record.sandbox,
     cwd: files,
     readRoots: [files, ...record.borrowed],
     writeRoots: [base],
   });
-  try {
-    const gitOn = (gitDir: string): Git => plainGit(gitDir, files, (program) => sandbox.start(program));
-    const [git, agentsGit] = [gitOn(base), gitOn(join(files, ".git"))];
-    // A kill may have interrupted an earlier attempt.
-    for (const name of ["index.lock", "info/attributes"]) rmSync(join(base, name), { force: true });
-    await stageEverything(git, agentsGit);
-    const missing = await unsavedWork(copy, git, agentsGit);
-    const sections = await textSections(copy, git);
-    const kept: string[] = [];
-    for (const section of sections) {
-      if (!BINARY_MARK.test(section) || !await holdsSecret(section, git, redact)) kept.push(section);
-      else missing.push(`a binary file that holds a secret (${/ "?b\/(.*?)"?\n/.exec(section)?.[1]})`);
-    }
-    const whole = kept.join("");
-    const patch = kept.map((section) => BINARY_MARK.test(section) ? section : redact(section)).join("");
-    return { patch, ...countChanges(kept), isRedacted: patch !== whole, missing: missing.map(redact) };
-  } finally {
-    await sandbox.close();
+  const gitOn = (gitDir: string): Git => plainGit(gitDir, files, (program) => sandbox.start(program));
+  const [git, agentsGit] = [gitOn(base), gitOn(join(files, ".git"))];
+  // A kill may have interrupted an earlier attempt.
+  for (const name of ["index.lock", "info/attributes"]) rmSync(join(base, name), { force: true });
+  await stageEverything(git, agentsGit);
+  const missing = await unsavedWork(copy, git, agentsGit);
+  const sections = await textSections(copy, git);
+  const kept: string[] = [];
+  for (const section of sections) {
+    if (!BINARY_MARK.test(section) || !await holdsSecret(section, git, redact)) kept.push(section);
+    else missing.push(`a binary file that holds a secret (${/ "?b\/(.*?)"?\n/.exec(section)?.[1]})`);
   }
+  const whole = kept.join("");
+  const patch = kept.map((section) => BINARY_MARK.test(section) ? section : redact(section)).join("");
+  return { patch, ...countChanges(kept), isRedacted: patch !== whole, missing: missing.map(redact) };
 }
 
 async function stageEverything(git: Git, agentsGit: Git): Promise<void> {

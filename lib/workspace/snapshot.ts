@@ -3,8 +3,9 @@ import { homedir } from "node:os";
 import { dirname, join, relative, resolve } from "node:path";
 import process from "node:process";
 import { isInside, realPath } from "../base/paths.ts";
+import { type Git, linesOf, orNothing } from "../git/run.ts";
 import { copyTree } from "../sandbox/copy_tree.ts";
-import { type Git, linesOf, orNothing, stageFiles, userGit } from "./git.ts";
+import { stageFiles, userGit } from "./git.ts";
 
 /** A checkout as it was at one moment, uncommitted changes included. Copies are made from it. */
 export interface Snapshot {
@@ -17,12 +18,6 @@ export interface Snapshot {
   /** Empty before the first commit. */
   head: string;
   tree: string;
-}
-
-/** The top of the checkout that `folder` is in. Git's own search would also take a repository committed as files. */
-export function checkoutOf(folder: string): string | undefined {
-  if (existsSync(join(folder, ".git"))) return folder;
-  return dirname(folder) === folder ? undefined : checkoutOf(dirname(folder));
 }
 
 /** Reads the checkout at `top`, and writes only in `folder`. No path in `hidden` gets into the snapshot. */

@@ -1,7 +1,9 @@
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { type Git, linesOf, orNothing } from "../git/run.ts";
+import { LIST_INDEX, submodulesIn } from "../git/submodules.ts";
+import { entriesOf } from "../sandbox/links.ts";
 import type { Copy } from "./copy.ts";
-import { type Git, linesOf, orNothing } from "./git.ts";
 
 /** The agent's work that is not among the copy's own files, so that no patch can carry it. */
 export async function unsavedWork(copy: Copy, git: Git, agentsGit: Git): Promise<string[]> {
@@ -22,10 +24,5 @@ function strayCommit({ base, record }: Copy, agentsGit: Git): Promise<string> {
 
 /** A submodule starts as an empty folder. */
 async function filledSubmodules({ files }: Copy, git: Git): Promise<string[]> {
-  const entries = (await git(["ls-files", "--stage", "-z"])).split("\0");
-  return entries.filter((entry) => entry.startsWith("160000 ")).map((entry) => entry.slice(entry.indexOf("\t") + 1))
-    .filter((path) => {
-      const folder = join(files, path);
-      return existsSync(folder) && statSync(folder).isDirectory() && readdirSync(folder).length > 0;
-    });
+  return submodulesIn(await git(LIST_INDEX)).filter((path) => entriesOf(join(files, path)).length > 0);
 }

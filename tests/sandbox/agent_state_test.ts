@@ -91,3 +91,14 @@ Deno.test("each preset is known by its own command and package", () => {
     assert.equal(presetOfCommand("npx", ["-y", `${preset.npm.name}@latest`, ...preset.args]), preset);
   }
 });
+
+backendTest("settings with comments, a byte-order mark and CRLF take our changes", async (world, backend) => {
+  const text = '\uFEFF{ // mine\r\n"proxy": "http://host//*x*/", /* "a": 1, */ "advanced": { "kept": true } }\r\n';
+  world.write(join(world.home, ".gemini/settings.json"), text);
+  const profile = { preset: "gemini", mcp_servers: [{ name: "any", command: "true" }] };
+  const { results } = await runSteps(world, backend, [{ sh: "cat $GEMINI_CLI_HOME/.gemini/settings.json" }], {
+    profile,
+  });
+  const advanced = { kept: true, ignoreLocalEnv: true };
+  assert.deepEqual(JSON.parse(results[0].stdout), { proxy: "http://host//*x*/", advanced });
+}, { ...ONE, runtimes: ["binary", "deno"] });

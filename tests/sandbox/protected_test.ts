@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { until } from "../support/cli.ts";
+import { REPO, until } from "../support/cli.ts";
 import { backendTest, makeRepository, runSteps, scriptedRun, shell, tableTest } from "./support.ts";
 
 /** Each leaves the mark $MARK, if it is ever run. */
@@ -169,4 +169,15 @@ backendTest("what the user changes in git meanwhile is never lost", async (world
   const { denied } = (await done).json;
   const config = backend === "landlock" ? denied[0].reason.match(/is in (.*)/)[1] : ".git/config";
   assert.match(world.read(config), /example\.com/);
+});
+
+backendTest("a journal of the first release is recovered", async (world, backend) => {
+  const journal = world.read(join(REPO, "tests/stored/journal_v1.json")).replaceAll("/ROOT", world.root);
+  world.write(join(world.home, ".morph/journal/killed.json"), journal);
+  shell(world, "git init -q --template=; git config core.pager planted; mkdir .git/hooks; touch .git/hooks/pre-commit");
+  const { denied } = await runSteps(world, backend, [{ sh: "true" }]);
+  const undone = ["config", "hooks/pre-commit", "hooks/pre-push"].map((name) => join(world.project, ".git", name));
+  assert.deepEqual(denied.map(({ target }) => target).sort(), undone);
+  assert.equal(shell(world, "git config core.pager || ls .git/hooks"), "pre-push\n");
+  assert.deepEqual(readdirSync(join(world.home, ".morph/journal")), ["lock"]);
 });

@@ -3,7 +3,7 @@ import { quote, UsageError } from "../../base/errors.ts";
 import { isInside, realPath, resolveUserPath } from "../../base/paths.ts";
 import type { PermissionMode } from "../../config/choices.ts";
 import type { AgentProfile } from "../../task/profile.ts";
-import { checkoutOf } from "../../workspace/snapshot.ts";
+import { checkoutOf } from "../../git/layout.ts";
 import type { TaskFlags } from "../acp/flags.ts";
 import { isSchemaFile } from "../acp/request.ts";
 

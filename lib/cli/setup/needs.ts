@@ -14,7 +14,7 @@ import { planAgent } from "../../task/plan.ts";
 import type { AgentRequest, DelegateContext } from "../../task/request.ts";
 import { sessionsFolder } from "../../task/saved_sessions.ts";
 import { EVERY_HOST, hostOf, mergeNeeds, type Needs } from "../../runtime/permissions.ts";
-import { sandboxNeeds } from "../../sandbox/needs.ts";
+import { sandboxNeeds } from "../../guard/needs.ts";
 import { searchedFolders } from "../../sandbox/process.ts";
 import { discoverSkills, type SkillLibrary, skillsFolder } from "../../skills/load.ts";
 import { readLock } from "../../skills/store/lock_file.ts";

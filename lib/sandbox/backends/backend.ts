@@ -1,8 +1,7 @@
-import type { SandboxChoice } from "../../config/choices.ts";
 import type { Layout } from "../layout.ts";
 import type { Child, Program } from "../process.ts";
 
-export type BackendName = Exclude<SandboxChoice, "auto" | "off">;
+export type BackendName = "bubblewrap" | "landlock" | "seatbelt";
 
 /** A way to confine programs that was seen to work on this machine. */
 export interface Backend {

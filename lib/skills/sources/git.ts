@@ -6,10 +6,11 @@ import { basename, join } from "node:path";
 import { formatDuration } from "../../base/duration.ts";
 import { Failure, quote } from "../../base/errors.ts";
 import { MIB } from "../../base/text.ts";
+import { GitError, gitWith, startGit } from "../../git/run.ts";
 import type { Child } from "../../sandbox/process.ts";
 import { isFinderFile } from "../store/names.ts";
 import type { FetchOptions } from "./bundle.ts";
-import { GitError, outputOf, startGit } from "./git_command.ts";
+import { fetching } from "./git_command.ts";
 import { checkTransport, formatSource, type Source } from "./source.ts";
 import type { Entry, Tree } from "./tree.ts";
 
@@ -39,7 +40,7 @@ export async function withGitTree<T>(
       const fetched = await fetchCommit(git, url, commit ?? ref ?? "HEAD");
       return { ref, path, fetched, entries: parseListing(await git("ls-tree", "-r", "-l", "-z", fetched)) };
     });
-    reader = await startGit(folder, url, ["cat-file", "--batch="]);
+    reader = await startGit(fetching(folder, url), ["cat-file", "--batch="]);
     const name = basename(url.pathname, ".git");
     const sourceOf = (path: string): Source => ({ type: "git", location: source.location, path, ref });
     return await use({ name, commit: fetched, entries, read: objectReader(reader), sourceOf }, path);
@@ -68,7 +69,7 @@ async function watched<T>(
   }, WATCH_MS);
   const stop = AbortSignal.any([signal, limits.signal]);
   try {
-    return await steps(async (...args) => outputOf(await startGit(folder, new URL(source.location), args), stop));
+    return await steps((...args) => gitWith({ ...fetching(folder, new URL(source.location)), signal: stop })(args));
   } catch (error) {
     if (!(error instanceof GitError)) throw error;
     const needsLogin = error.message.includes("could not read Username");

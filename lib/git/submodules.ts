@@ -1,11 +1,9 @@
 // `git status` enters each submodule in the index, listed in `.gitmodules` or not, and obeys its config.
 import { Buffer } from "node:buffer";
-import { spawnSync } from "node:child_process";
 import { closeSync, openSync, readSync } from "node:fs";
 import { basename, join } from "node:path";
-import { MIB } from "../../base/text.ts";
-import { entriesOf, ifReachable, trace } from "../links.ts";
-import { findCommand, searchPathOutside } from "../process.ts";
+import { entriesOf, ifReachable, trace } from "../sandbox/links.ts";
+import { askGitNow } from "./run.ts";
 
 /** An entry's mode lies 24 bytes into it, and entries are padded to 8 bytes after a header of 12. */
 const [MODE_ALIGNMENT, MODE_OFFSET] = [8, 4];
@@ -13,7 +11,8 @@ const GITLINK_MODE = 0xe000;
 /** From the mode to the path, with a SHA-1 or SHA-256 id, and without or with extended flags. */
 const PATH_OFFSETS = [38, 40, 50, 52];
 const [WINDOW_BYTES, MAX_ENTRY_BYTES] = [256 * 1024, 8192];
-const MAX_LISTING_BYTES = 512 * MIB;
+
+export const LIST_INDEX = ["ls-files", "--stage", "-z"];
 
 /** An index of a million files takes long to read, and most runs end with the one that they began with. */
 const known = new Map<string, { stamp: string; paths: string[] }>();
@@ -31,7 +30,7 @@ export function submodulesOf(gitFolder: string, worktree: string, roots: string[
   return known.get(real)!.paths;
 }
 
-/** Looks for the mode alone, which is far quicker than reading each entry. Nothing where only git can tell the paths. */
+/** Looks for the mode alone: asking git costs a task 7 to 30% more. Nothing where only git can tell the paths. */
 function scan(index: string): string[] | undefined {
   const [descriptor, window, paths] = [
     openSync(index, "r"),
@@ -63,11 +62,18 @@ function scan(index: string): string[] | undefined {
   }
 }
 
-function askGit(gitFolder: string, worktree: string, roots: string[]): string[] {
-  const git = findCommand("git", searchPathOutside(roots));
-  if (!git) return [];
-  const args = ["--git-dir", gitFolder, "--work-tree", worktree, "-c", "core.fsmonitor=", "ls-files", "--stage", "-z"];
-  const env = { GIT_ALLOW_PROTOCOL: "", GIT_NO_LAZY_FETCH: "1", GIT_CONFIG_NOSYSTEM: "1" };
-  const { stdout } = spawnSync(git, args, { cwd: "/", env, timeout: 30_000, maxBuffer: MAX_LISTING_BYTES });
-  return [...String(stdout ?? "").matchAll(/(?:^|\0)160000 [^\t]+\t([^\0]+)/g)].map(([, path]) => path!);
+function askGit(gitFolder: string, worktree: string, untrusted: string[]): string[] {
+  const env = {
+    GIT_DIR: gitFolder,
+    GIT_WORK_TREE: worktree,
+    GIT_ALLOW_PROTOCOL: "",
+    GIT_NO_LAZY_FETCH: "1",
+    GIT_CONFIG_NOSYSTEM: "1",
+  };
+  return submodulesIn(askGitNow({ cwd: "/", env, untrusted }, LIST_INDEX));
+}
+
+/** From what `LIST_INDEX` printed. */
+export function submodulesIn(listing: string): string[] {
+  return [...listing.matchAll(/(?:^|\0)160000 [^\t]+\t([^\0]+)/g)].map(([, path]) => path!);
 }

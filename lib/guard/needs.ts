@@ -2,15 +2,16 @@
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Needs } from "../runtime/permissions.ts";
-import { inheritedVariables } from "./environment.ts";
-import { layOut, survey } from "./layout.ts";
-import { searchedFolders } from "./process.ts";
-import type { SandboxRequest } from "./sandbox.ts";
+import { inheritedVariables } from "../sandbox/environment.ts";
+import { layOut } from "../sandbox/layout.ts";
+import { searchedFolders } from "../sandbox/process.ts";
+import type { SandboxRequest } from "../sandbox/sandbox.ts";
+import { survey } from "./survey.ts";
 
 /** Looks at the folders as opening the sandbox would, and changes nothing. */
 export function sandboxNeeds(request: SandboxRequest): Needs {
   const env = { ...inheritedVariables(request.inheritEnv), ...request.env };
-  const found = survey(request);
+  const found = survey(request, env);
   const { readable, links } = layOut(request, found, env);
   const searched = [...searchedFolders(), ...searchedFolders(env.PATH)];
   const ours = ["journal", "undone"].map((name) => join(request.own.stateFolder, name));

@@ -1,11 +1,11 @@
 import { chmodSync, mkdirSync, readFileSync, readlinkSync, renameSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { writeFileAtomically } from "../../base/atomic_write.ts";
-import { Failure, hasCode, quote } from "../../base/errors.ts";
-import { copyTree } from "../copy_tree.ts";
-import { entriesOf, ifReachable, statOf } from "../links.ts";
-import { removeTree } from "../remove_tree.ts";
-import { inFolder, makeLink } from "../without_links.ts";
+import { writeFileAtomically } from "../base/atomic_write.ts";
+import { Failure, hasCode, quote } from "../base/errors.ts";
+import { copyTree } from "../sandbox/copy_tree.ts";
+import { entriesOf, ifReachable, statOf } from "../sandbox/links.ts";
+import { removeTree } from "../sandbox/remove_tree.ts";
+import { inFolder, makeLink } from "../sandbox/without_links.ts";
 
 const MAX_PLACE_MIB = 128;
 

@@ -1,10 +1,11 @@
 // Finds the git folders whose hooks and config the user's own git would run, without walking the project.
+import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import process from "node:process";
-import { resolveUserPath } from "../../base/paths.ts";
-import { ancestorsOf, entriesOf, entriesWhere, isInsideAny, statOf, trace } from "../links.ts";
-import { readSmallFile, userGitConfigs, valuesOf, withIncludes } from "./git_config.ts";
-import { submodulesOf } from "./git_index.ts";
+import { resolveUserPath } from "../base/paths.ts";
+import { ancestorsOf, entriesOf, entriesWhere, isInsideAny, readSmallFile, statOf, trace } from "../sandbox/links.ts";
+import { userGitConfigs, valuesOf, withIncludes } from "./config.ts";
+import { submodulesOf } from "./submodules.ts";
 
 export const CONFIG_NAMES = ["config", "config.worktree"];
 
@@ -90,6 +91,12 @@ export function gitFoldersOutside(root: string): { read: string[]; write: string
   const isLinked = pathIn(join(own, "gitdir"), own) === join(root, ".git") && dirname(dirname(own)) === common;
   if (!isLinked) return none;
   return { read: [common], write: [own, ...["objects", "refs", "logs", "reftable"].map((name) => join(common, name))] };
+}
+
+/** The top of the checkout that `folder` is in. Git's own search would also take a repository committed as files. */
+export function checkoutOf(folder: string): string | undefined {
+  if (existsSync(join(folder, ".git"))) return folder;
+  return dirname(folder) === folder ? undefined : checkoutOf(dirname(folder));
 }
 
 export function commonFolderOf(gitFolder: string): string {

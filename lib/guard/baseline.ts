@@ -2,11 +2,21 @@
 // exist yet from being made in a writable folder, and Landlock can protect nothing inside one.
 import { renameSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { writeFileAtomically } from "../../base/atomic_write.ts";
-import { deepestRoot, entriesOf, foldersBetween, isInsideAny, outermost, statOf, trace } from "../links.ts";
-import { addsOnlyInertSettings, differsOnlyInTracking, readSmallFile, withOnlyInertSettings } from "./git_config.ts";
-import { commonFolderOf, CONFIG_NAMES, findRepositories, type Repositories } from "./repositories.ts";
+import { writeFileAtomically } from "../base/atomic_write.ts";
+import {
+  deepestRoot,
+  entriesOf,
+  foldersBetween,
+  isInsideAny,
+  outermost,
+  readSmallFile,
+  statOf,
+  trace,
+} from "../sandbox/links.ts";
+import { addsOnlyInertSettings, differsOnlyInTracking, withOnlyInertSettings } from "../git/config.ts";
+import { commonFolderOf, CONFIG_NAMES, findRepositories } from "../git/layout.ts";
 import { ABSENT, type Displace, restoreSnapshot, type Snapshot, takeSnapshot, unlock } from "./snapshot.ts";
+import type { Survey } from "./survey.ts";
 
 interface Place {
   snapshot: Snapshot;
@@ -27,18 +37,9 @@ export interface Baseline {
   pointers: string[];
 }
 
-export interface Watched {
-  cwd: string;
-  roots: string[];
-  repositories: Repositories;
-  /** The protected places in the roots, and the links that lead to them. */
-  places: string[];
-  /** Those that the backend keeps read-only by itself. */
-  mounted: string[];
-}
-
 /** What `others`, the runs going on now, saw at their start counts for more than what their agents have done since. */
-export function takeBaseline({ cwd, roots, repositories, places, mounted }: Watched, others: Baseline[]): Baseline {
+export function takeBaseline(found: Survey, canMount: boolean, others: Baseline[]): Baseline {
+  const { policy: { cwd }, changeable: roots, repositories, atRisk } = found;
   const twin = others.find((other) => other.cwd === cwd && String(other.roots) === String(roots));
   const gitFolders = twin?.gitFolders ?? repositories.gitFolders;
   const pointers = twin?.pointers ?? repositories.pointers.map(({ path }) => path);
@@ -53,9 +54,9 @@ export function takeBaseline({ cwd, roots, repositories, places, mounted }: Watc
     gitFolders,
     pointers,
   };
-  for (const path of places.filter((path) => !isInsideAny(path, planted))) {
+  for (const path of atRisk.filter((path) => !isInsideAny(path, planted))) {
     const known = others.find((other) => other.places[path])?.places[path];
-    const isMounted = mounted.includes(path);
+    const isMounted = canMount && statOf(path)?.isSymbolicLink() === false;
     if (!known && isMounted && !isGitConfig(path, baseline)) continue;
     const snapshot = known?.snapshot ?? takeSnapshot(path);
     baseline.places[path] = { snapshot, inode: isMounted ? known ? known.inode : statOf(path)?.ino : undefined };

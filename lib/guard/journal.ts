@@ -1,13 +1,15 @@
 // Each run's baseline, on disk, so that the next run can finish what a killed one left.
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { Failure, hasCode, messageOf, quote } from "../../base/errors.ts";
-import { acquireLock, isLocked, removeIfAbandoned } from "../../base/lock.ts";
-import { entriesOf, isInsideAny, statOf } from "../links.ts";
-import { removeTree } from "../remove_tree.ts";
-import type { Denial } from "../sandbox.ts";
-import { type Baseline, restoreBaseline, takeBaseline, type Watched } from "./baseline.ts";
+import { Failure, hasCode, messageOf, quote } from "../base/errors.ts";
+import { acquireLock, isLocked, removeIfAbandoned } from "../base/lock.ts";
+import type { Backend } from "../sandbox/backends/backend.ts";
+import { entriesOf, isInsideAny, statOf } from "../sandbox/links.ts";
+import { removeTree } from "../sandbox/remove_tree.ts";
+import type { Denial } from "../sandbox/sandbox.ts";
+import { type Baseline, restoreBaseline, takeBaseline } from "./baseline.ts";
 import { moveAside } from "./snapshot.ts";
+import type { Survey } from "./survey.ts";
 
 const VERSION = 1;
 
@@ -19,11 +21,12 @@ interface Entry {
 
 /** Records the baseline. The result puts it back, and resolves to all that was undone, for killed runs too. */
 export async function openJournal(
-  stateFolder: string,
+  found: Survey,
+  { protectsInsideRoots }: Backend,
   runFolder: string,
-  watched: Watched,
-  watchAgain: () => Watched,
+  lookAgain: () => Survey,
 ): Promise<() => Promise<Denial[]>> {
+  const stateFolder = found.policy.stateFolder!;
   const folder = join(stateFolder, "journal");
   const file = join(folder, `${crypto.randomUUID()}.json`);
   const cannotKeep = (why: string, cause: unknown): Failure =>
@@ -33,15 +36,15 @@ export async function openJournal(
     release = await acquireLock(`${file}.live`);
   } catch (cause) {
     if (!hasCode(cause, "EACCES", "EROFS", "EPERM", "ENOTDIR")) throw cause;
-    if (watched.roots.length === 0) return () => Promise.resolve([]);
+    if (found.changeable.length === 0) return () => Promise.resolve([]);
     const fix = "set file_state_dir (or MISTER_MORPH_FILE_STATE_DIR) to a writable folder outside the project";
     throw cannotKeep(fix, cause);
   }
   const denials: Denial[] = [];
   try {
     const baseline = await exclusively(folder, () => {
-      const live = recover(stateFolder, watched.roots, denials);
-      const baseline = takeBaseline(denials.length ? watchAgain() : watched, live);
+      const live = recover(stateFolder, found.changeable, denials);
+      const baseline = takeBaseline(denials.length ? lookAgain() : found, protectsInsideRoots, live);
       writeFileSync(file, JSON.stringify({ version: VERSION, runFolder, baseline }), { mode: 0o600 });
       return baseline;
     });

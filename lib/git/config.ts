@@ -1,10 +1,7 @@
-import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import { resolveUserPath } from "../../base/paths.ts";
-import { ifReachable, trace } from "../links.ts";
-
-const MAX_FILE_BYTES = 4 * 1024 * 1024;
+import { resolveUserPath } from "../base/paths.ts";
+import { readSmallFile } from "../sandbox/links.ts";
 
 /** A setting that `git switch` and `git push -u` record. */
 const TRACKING = /^branch\..+\.(remote=[\w.-]+|merge=refs\/.+|vscode-merge-base=.+)$/;
@@ -100,10 +97,4 @@ export function userGitFiles(env: Record<string, string>): string[] {
 
 function userGitFolder(env: Record<string, string | undefined>): string {
   return join(env.XDG_CONFIG_HOME || join(homedir(), ".config"), "git");
-}
-
-/** A file's text. Anything else, such as a FIFO or a huge file, reads as empty. */
-export function readSmallFile(path: string): string {
-  const { real, stats } = trace(path);
-  return stats?.isFile() && stats.size <= MAX_FILE_BYTES && ifReachable(() => readFileSync(real, "utf8")) || "";
 }

@@ -1,0 +1,84 @@
+// Finds the places that run later with the user's rights, and so turns a request into a policy.
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { Failure, quote } from "../base/errors.ts";
+import { realPath } from "../base/paths.ts";
+import { userGitFiles } from "../git/config.ts";
+import { findRepositories, gitFoldersOutside, gitPlaces, type Repositories } from "../git/layout.ts";
+import { mayRead } from "../runtime/permissions.ts";
+import type { Reach } from "../sandbox/layout.ts";
+import { ancestorsOf, ifReachable, isInsideAny, linksIn, outermost, statOf, trace } from "../sandbox/links.ts";
+import { type Policy, whyRefused } from "../sandbox/policy.ts";
+import type { SandboxRequest } from "../sandbox/sandbox.ts";
+
+export interface Survey extends Reach {
+  repositories: Repositories;
+  /** What decided the protected places. If one of these could not be seen, a place may have been missed. */
+  consulted: string[];
+}
+
+const real = (path: string): string => trace(path).real;
+
+/** The policy alone, for `readConfined` and `writeConfined` where no program is started. */
+export function policyFor(request: SandboxRequest): Policy {
+  return survey(request).policy;
+}
+
+/** `env` is that of the programs, if any will run. */
+export function survey(request: SandboxRequest, env?: Record<string, string>): Survey {
+  const { own, cwd, readRoots, writeRoots, statePaths = [] } = request;
+  const outside = writeRoots.map(gitFoldersOutside);
+  const changeable = [...writeRoots, ...statePaths, ...outside.flatMap(({ write }) => write).filter(statOf)];
+  const repositories = findRepositories(writeRoots, cwd);
+  const stateFolder = real(own.stateFolder);
+  const named = [own.configFile, join(homedir(), ".morph/config.yaml"), ...request.protectedPaths ?? []];
+  const places = [...new Set([...named, ...gitPlaces(repositories)])].map(trace);
+  // A hook or a skill is often a link to somewhere else in the project.
+  const linked = places.flatMap((place) => place.stats?.isDirectory() ? linksIn(place.real) : []).map(trace);
+  const traces = [...places, ...linked];
+  const ways = [...traces, ...[own.stateFolder, own.cacheFolder].map(trace)];
+  const dotGits = [cwd, ...writeRoots].flatMap((folder) => [folder, ...ancestorsOf(folder)])
+    .map((folder) => join(folder, ".git"));
+  const denyPaths = [...request.denyPaths ?? [], own.configFile, join(stateFolder, "journal")].map(real);
+  const guarded = [...denyPaths, ...traces.map((place) => place.real)];
+  const consulted = [...dotGits, ...repositories.gitFolders, ...guarded];
+  requireSight(consulted, guarded);
+  const policy = {
+    cwd,
+    readRoots,
+    writeRoots,
+    denyPaths,
+    scratchPaths: [...statePaths, ...request.privatePaths ?? []],
+    protectedPaths: [...new Set(traces.map((place) => place.real))],
+    stateFolder,
+    cacheFolder: real(own.cacheFolder),
+  };
+  const links = [...ways.flatMap(({ links }) => links), ...repositories.pointers].map(({ path }) => path);
+  const isInOurFolders = (path: string): boolean =>
+    whyRefused({ ...policy, denyPaths: [] }, path, "read") === "it is hidden";
+  return {
+    policy,
+    repositories,
+    changeable,
+    consulted: [...consulted, ...traces.flatMap(({ links }) => links.map(({ path }) => path))],
+    attached: [...outside, ...readRoots.includes(cwd) ? [gitFoldersOutside(cwd)] : []].flatMap(({ read }) => read),
+    settings: env ? userGitFiles(env) : [],
+    atRisk: outermost([...policy.protectedPaths, ...links].filter((path) => isInsideAny(path, changeable)))
+      .filter((path) => !isInOurFolders(path)),
+  };
+}
+
+/** Deno's flags can hide a place from us, or a link on the way to it. It would then be guarded under the wrong name. */
+function requireSight(consulted: string[], guarded: string[]): void {
+  if (mayRead()) return;
+  const refuse = (what: string): never => {
+    const fix = "add it to Deno's --allow-read flag (`mistermorph permissions` prints all that a command needs)";
+    throw new Failure("sandbox_unavailable", `Cannot tell what to protect without reading ${what}: ${fix}`);
+  };
+  for (const path of consulted) if (!mayRead(path)) refuse(quote(path));
+  for (const path of guarded) {
+    // Some file systems give the real path in their own letter case.
+    const actual = ifReachable(() => realPath(path)) ?? path;
+    if (actual.toLowerCase() !== path.toLowerCase()) refuse(`the link on the way to ${quote(path)}`);
+  }
+}
