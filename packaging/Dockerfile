@@ -1,13 +1,13 @@
 # docker build -f packaging/Dockerfile -t mistermorph .                       the binary and its C libraries alone
 # docker build -f packaging/Dockerfile -t mistermorph:node --target node .    with Node, a shell and git, for agents
-FROM node:24-bookworm-slim AS build
+FROM node:26-trixie-slim AS build
 WORKDIR /source
 COPY . .
 RUN npx -y deno@2.9.6 install --frozen \
   && npx -y deno@2.9.6 task compile:bun \
   && sh packaging/rootfs.sh dist/bun/mistermorph /rootfs
 
-FROM node:24-bookworm-slim AS node
+FROM node:26-trixie-slim AS node
 RUN apt-get update \
   && apt-get install -y --no-install-recommends ca-certificates git \
   && rm -rf /var/lib/apt/lists/*

@@ -1,39 +1,24 @@
 #!/bin/sh
-# Installs into .tools what the tests of real agents and the benchmark need: the four agents, the two peers, and a Node
-# that is new enough for them. What is already there at the right version is left alone.
+# Installs into .tools what the tests of real agents and the benchmark need: the four agents and the two peers.
+# What is already there at the right version is left alone.
 set -eu
 
-NODE_VERSION=24.16.0
-LEAST_NODE_MAJOR=22
 PACKAGES="
   @agentclientprotocol/claude-agent-acp@0.117.1
   @agentclientprotocol/codex-acp@2.14.1
   @openai/codex@0.177.4
   @google/gemini-cli@0.72.0
-  opencode-ai@1.19.5
-  acpx@0.19.1
-  skills@1.7.4
+  opencode-ai@1.19.6
+  acpx@0.28.0
+  skills@1.8.1
 "
 
 tools=$(cd "$(dirname "$0")/.." && pwd)/.tools
 
-is_new_enough() {
-  "$1" -e "process.exit(parseInt(process.versions.node) >= $LEAST_NODE_MAJOR ? 0 : 1)" 2>/dev/null
-}
-
-install_node() {
-  rm -rf "$tools/node"
-  if is_new_enough node; then
-    # Tests run with a PATH of their own, so even the user's Node has to be found here.
-    mkdir -p "$tools/node/bin"
-    ln -s "$(node -p process.execPath)" "$tools/node/bin/node"
-  elif command -v micromamba >/dev/null; then
-    micromamba create --yes --quiet --prefix "$tools/node" --override-channels --channel conda-forge "nodejs=$NODE_VERSION"
-  else
-    echo "Cannot install the agents: they need Node $LEAST_NODE_MAJOR or later. Put that, or micromamba, on PATH" >&2
-    exit 1
-  fi
-}
+if ! node -e 'process.exit(parseInt(process.versions.node) >= 26 ? 0 : 1)'; then
+  echo "Cannot install the agents: put Node 26 or later on PATH" >&2
+  exit 1
+fi
 
 has_packages() {
   for package in $PACKAGES; do
@@ -54,8 +39,8 @@ install_packages() {
   mv "$staging" "$tools/npm"
 }
 
-mkdir -p "$tools"
-is_new_enough "$tools/node/bin/node" || install_node
-PATH=$tools/node/bin:$PATH
+# Tests run with a PATH of their own, on which they find Node here.
+mkdir -p "$tools/node/bin"
+ln -sf "$(node -p process.execPath)" "$tools/node/bin/node"
 has_packages || install_packages
 echo "The agents and peers are in $tools, with Node $(node --version)"

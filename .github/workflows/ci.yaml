@@ -20,10 +20,10 @@ jobs:
     runs-on: ${{ matrix.os }}
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with: { persist-credentials: false }
-      - uses: actions/setup-node@v5
-        with: { node-version: 24 }
+      - uses: actions/setup-node@v7
+        with: { node-version: 26 }
       - name: Install bubblewrap, the shells and the real agents
         if: runner.os == 'Linux'
         run: |
@@ -58,10 +58,10 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with: { persist-credentials: false }
-      - uses: actions/setup-node@v5
-        with: { node-version: 24 }
+      - uses: actions/setup-node@v7
+        with: { node-version: 26 }
       - run: test "$GITHUB_REF_NAME" = "v$(node -p 'require("./package.json").version')"
       - run: $DENO task release
       - run: gh release create "$GITHUB_REF_NAME" dist/release/* --notes-file CHANGELOG.md
