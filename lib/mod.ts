@@ -3,14 +3,12 @@
  *
  * @module
  */
-import { UsageError } from "./base/errors.ts";
 import { loadConfig } from "./config/load.ts";
 import { delegate as runTask } from "./task/conversation.ts";
 import { buildEnvelope, type Envelope } from "./task/envelope.ts";
 import type { RunEvent } from "./task/events.ts";
 import type { AgentRequest, TurnOptions } from "./task/request.ts";
 import { parseOutputSchema } from "./task/structured_output.ts";
-import { RUNS_FROM_SOURCE } from "./runtime/self.ts";
 
 export type { Envelope, RunEvent };
 
@@ -29,9 +27,6 @@ export interface DelegateOptions extends TurnOptions {
 /** Never rejects: whatever becomes of the request or the agent is in the envelope, and no process is left. */
 export async function delegate({ outputSchema, ...task }: Task, options: DelegateOptions = {}): Promise<Envelope> {
   try {
-    if (!RUNS_FROM_SOURCE) {
-      throw new UsageError("The sandbox needs this module's files: import them from a checkout, under `deno run`");
-    }
     const schema = outputSchema && await parseOutputSchema(JSON.stringify(outputSchema));
     return await runTask({ ...task, outputSchema: schema }, { config: await loadConfig(options.config) }, options);
   } catch (failure) {

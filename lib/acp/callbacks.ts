@@ -1,3 +1,4 @@
+import "../runtime/message_ports.ts";
 import { client, type ClientApp, RequestError } from "@agentclientprotocol/sdk";
 import { Failure, hasCode, messageOf, quote } from "../base/errors.ts";
 import { abortable } from "../base/waiting.ts";

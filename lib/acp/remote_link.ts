@@ -1,6 +1,9 @@
 import type { AnyMessage, Stream } from "@agentclientprotocol/sdk";
 import { Buffer } from "node:buffer";
+import type { Agent, IncomingMessage, request } from "node:http";
 import process from "node:process";
+import { Readable } from "node:stream";
+import type { ClientOptions } from "ws";
 import { Failure, messageOf, quote } from "../base/errors.ts";
 import { isRecord } from "../base/records.ts";
 import { settlesWithin } from "../base/waiting.ts";
@@ -9,6 +12,7 @@ import { MAX_MESSAGE_BYTES, messageTooLarge } from "./limits.ts";
 import type { Link, Message, Receiver } from "./link.ts";
 
 const CLOSE_GRACE_MS = 1000;
+const BODILESS = [204, 205, 304];
 
 export interface Remote {
   url: string;
@@ -18,11 +22,15 @@ export interface Remote {
 /** ACP over the SDK's WebSocket or HTTP/SSE transport, by the URL's scheme. */
 export async function openRemoteLink({ url, headers }: Remote): Promise<Link> {
   const { protocol, host } = new URL(url);
-  keepLoopbackFromProxies();
+  const transport = /^(https|wss):$/.test(protocol) ? await import("node:https") : await import("node:http");
+  // Only on loopback is TLS optional, so there a proxy would read the headers. `fetch` and `WebSocket` have no such
+  // setting for one connection.
+  const proxyEnv = withLoopbackUnproxied({ ...process.env } as Record<string, string>);
+  const agent = new transport.Agent({ proxyEnv, keepAlive: true });
   const failure = Promise.withResolvers<never>();
   const { readable, writable } = protocol.startsWith("ws")
-    ? await webSocketStream({ url, headers }, failure.reject)
-    : await httpStream({ url, headers });
+    ? await webSocketStream({ url, headers }, agent, failure.reject)
+    : await httpStream({ url, headers }, agent, transport.request);
   const [reader, writer] = [readable.getReader(), writable.getWriter()];
   let heard = false;
 
@@ -48,45 +56,55 @@ export async function openRemoteLink({ url, headers }: Remote): Promise<Link> {
       void Promise.race([read(receiver), failure.promise]).catch((cause) => receiver.end(describe(cause))),
     send: (message: Message) => void writer.write(message as AnyMessage).catch(failure.reject),
     endInput: () => {/* Closing our half would close the agent's too, and lose its late text. */},
-    stop: async () => void await settlesWithin(writer.close(), CLOSE_GRACE_MS),
+    async stop() {
+      await settlesWithin(writer.close(), CLOSE_GRACE_MS);
+      agent.destroy();
+    },
   };
 }
 
-/** Only there is TLS optional, so a proxy would read the headers. Neither runtime has an option for one connection. */
-function keepLoopbackFromProxies(): void {
-  const { NO_PROXY } = withLoopbackUnproxied(process.env as Record<string, string>);
-  if (NO_PROXY) process.env.NO_PROXY = process.env.no_proxy = NO_PROXY;
-}
-
-async function httpStream({ url, headers }: Remote): Promise<Stream> {
+async function httpStream({ url, headers }: Remote, agent: Agent, send: typeof request): Promise<Stream> {
   const { createHttpStream } = await import("@agentclientprotocol/sdk/experimental/http-client");
-  // A redirect would carry the headers to a host, or over a scheme, that the user did not name.
-  // Without `timeout`, Bun drops a stream after five quiet minutes, whatever the task's deadlines.
-  const settings = { redirect: "error", timeout: false } as const;
-  return createHttpStream(url, {
-    headers,
-    maxMessageBytes: MAX_MESSAGE_BYTES,
-    fetch: (input, init) => fetch(input, { ...init, ...settings }),
-  });
+  // No redirect is followed: it would carry the headers to a host, or over a scheme, that the user did not name.
+  const fetch = (_: unknown, { method, headers, body, signal }: RequestInit = {}): Promise<Response> =>
+    new Promise<IncomingMessage>((answered, failed) => {
+      const options = { method, headers: Object.fromEntries(new Headers(headers)), agent, signal: signal ?? undefined };
+      send(url, options, answered).on("error", failed).end(body ?? undefined);
+    }).then(asResponse);
+  return createHttpStream(url, { headers, maxMessageBytes: MAX_MESSAGE_BYTES, fetch });
 }
 
-async function webSocketStream({ url, headers }: Remote, fail: (failure: Failure) => void): Promise<Stream> {
+function asResponse(message: IncomingMessage): Response {
+  const { statusCode: status, statusMessage: statusText, headersDistinct } = message;
+  const headers = Object.entries(headersDistinct).flatMap(([name, values]) => values!.map((value) => [name, value]));
+  const body = BODILESS.includes(status!) ? void message.resume() : Readable.toWeb(message) as ReadableStream;
+  return new Response(body, { status, statusText, headers });
+}
+
+async function webSocketStream(
+  { url, headers }: Remote,
+  agent: Agent,
+  fail: (failure: Failure) => void,
+): Promise<Stream> {
   const { createWebSocketStream } = await import("@agentclientprotocol/sdk/experimental/ws-client");
+  const { WebSocket } = await import("ws");
   let isOver = false;
-  // The SDK passes headers as the `ws` package takes them. Deno and Bun take them in the second argument.
-  class SocketWithHeaders extends WebSocket {
+  class Socket extends WebSocket {
     constructor(address: string) {
-      super(address, { headers });
-      // Neither runtime shows a message before it is whole, so the limit only keeps it from being parsed.
-      this.addEventListener("message", (event) => {
-        isOver ||= typeof event.data === "string" && Buffer.byteLength(event.data) > MAX_MESSAGE_BYTES;
-        if (!isOver) return;
-        event.stopImmediatePropagation();
-        fail(messageTooLarge());
-      });
+      super(address, { headers, agent, closeTimeout: CLOSE_GRACE_MS } as ClientOptions);
+      // The SDK stops listening when it closes the socket, and an error that nobody hears would end the program.
+      this.on("error", () => {});
+    }
+
+    // Bun has its own version of this package, which knows no `maxPayload`.
+    override emit(name: string, ...args: unknown[]): boolean {
+      isOver ||= name === "message" && Buffer.byteLength(args[0] as Buffer) > MAX_MESSAGE_BYTES;
+      if (!isOver) return super.emit(name, ...args);
+      fail(messageTooLarge());
+      return false;
     }
   }
-  return createWebSocketStream(url, { WebSocket: SocketWithHeaders });
+  return createWebSocketStream(url, { WebSocket: Socket });
 }
 
 function reasonOf(error: unknown): string {

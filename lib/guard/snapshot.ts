@@ -3,9 +3,10 @@ import { basename, dirname, join } from "node:path";
 import { writeFileAtomically } from "../base/atomic_write.ts";
 import { Failure, hasCode, quote } from "../base/errors.ts";
 import { copyTree } from "../sandbox/copy_tree.ts";
+import { inFolder } from "../sandbox/held_folder.ts";
 import { entriesOf, ifReachable, statOf } from "../sandbox/links.ts";
 import { removeTree } from "../sandbox/remove_tree.ts";
-import { inFolder, makeLink } from "../sandbox/without_links.ts";
+import { makeLink } from "../sandbox/without_links.ts";
 
 const MAX_PLACE_MIB = 128;
 
@@ -43,7 +44,7 @@ export function restoreSnapshot(path: string, snapshot: Snapshot, displace: Disp
     displace(path);
     if (snapshot.kind === "absent") return;
     mkdirSync(dirname(path), { recursive: true });
-    inFolder(dirname(path), () => create(basename(path), snapshot));
+    inFolder(path, (held) => create(held, snapshot));
   }
   if (snapshot.kind !== "folder") return;
   unlock(path);
@@ -89,13 +90,13 @@ export function unlock(folder: string, needed = 0o500): void {
 export function moveAside(path: string, destination: string): void {
   mkdirSync(dirname(destination), { recursive: true, mode: 0o700 });
   for (const folder of [dirname(path), path]) unlock(folder, 0o700);
-  inFolder(dirname(path), () => {
+  inFolder(path, (held) => {
     try {
-      renameSync(basename(path), destination);
+      renameSync(held, destination);
     } catch (error) {
       if (!hasCode(error, "EXDEV")) throw error;
-      copyTree(basename(path), destination);
-      removeTree(basename(path));
+      copyTree(held, destination);
+      removeTree(held);
     }
   });
 }

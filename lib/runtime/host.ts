@@ -1,12 +1,17 @@
 // What the launcher needs of `node:process`, whose import would double the time that Deno takes to start it.
-const bunProcess = "Bun" in globalThis ? globalThis.process : undefined;
+export const IS_DENO = "Deno" in globalThis;
+export const IS_BUN = "Bun" in globalThis;
 
-/** Bun has no permissions to keep FFI from our own process, and hands a relative path to the kernel as it is. */
-export const IS_BUN = bunProcess !== undefined;
-export const IS_ARM = bunProcess ? bunProcess.arch === "arm64" : Deno.build.arch === "aarch64";
-export const IS_MAC = (bunProcess?.platform ?? Deno.build.os) === "darwin";
-export const ARGS = bunProcess?.argv.slice(2) ?? Deno.args;
+const nodeProcess = IS_DENO ? undefined : globalThis.process;
+
+export const IS_ARM = nodeProcess ? nodeProcess.arch === "arm64" : Deno.build.arch === "aarch64";
+export const IS_MAC = (nodeProcess?.platform ?? Deno.build.os) === "darwin";
+/** May begin with the runtime and the script. */
+export const ARGS = nodeProcess?.argv ?? Deno.args;
+
+/** The first argument that makes the binary act as the sandbox's launcher. */
+export const LAUNCHER_ARGUMENT = "--internal-launcher";
 
 export function exit(code: number): never {
-  return bunProcess ? bunProcess.exit(code) : Deno.exit(code);
+  return nodeProcess ? nodeProcess.exit(code) : Deno.exit(code);
 }

@@ -1,4 +1,4 @@
-import { IS_BUN, IS_MAC } from "./host.ts";
+import { IS_BUN, IS_DENO, IS_MAC } from "./host.ts";
 
 /** A C function's argument: an integer, or memory that is passed by address. */
 export type Word = number | bigint | ArrayBufferView;
@@ -23,15 +23,21 @@ interface BunFfi {
   read: { i32(address: number): number };
 }
 
+interface NodeFfi {
+  dlopen(library: string, symbols: unknown): { functions: Functions };
+  getRawPointer(memory: ArrayBufferView): bigint;
+  getInt32(address: bigint): number;
+}
+
 const [LIBRARY, ERRNO] = IS_MAC ? ["libSystem.B.dylib", "__error"] : ["libc.so.6", "__errno_location"];
 /** Every function is declared with this many integers. One that takes fewer ignores the rest. */
 const ARITY = 7;
 /** A compiler sees no use of memory once its address is taken, and may let it be collected before C reads it. */
-const inUse = new Set<Word[]>();
+const inUse = new Set<object>();
 
 /** Binds the named functions of the C library. On Deno this needs `--allow-ffi`. */
 export function openLibc<Name extends string>(...names: Name[]): Libc<Name> {
-  const { functions, addressOf, intAt } = (IS_BUN ? openOnBun : openOnDeno)([...names, ERRNO]);
+  const { functions, addressOf, intAt } = (IS_DENO ? openOnDeno : IS_BUN ? openOnBun : openOnNode)([...names, ERRNO]);
   const zeros = Array<bigint>(ARITY).fill(0n);
   const errno = BigInt(functions[ERRNO]!(...zeros));
   return {
@@ -58,12 +64,25 @@ function pinned<View extends ArrayBufferView>(memory: View): View {
 }
 
 function openOnBun(names: string[]): Foreign {
-  const ffi = (import.meta as unknown as { require(name: string): BunFfi }).require("bun:ffi");
+  const ffi = globalThis.process.getBuiltinModule("bun:ffi") as BunFfi;
   const signature = { args: Array(ARITY).fill("i64"), returns: "i64" };
   return {
     functions: ffi.dlopen(LIBRARY, Object.fromEntries(names.map((name) => [name, signature]))).symbols,
     addressOf: (memory) => BigInt(ffi.ptr(pinned(memory))),
     intAt: (address) => ffi.read.i32(Number(address)),
+  };
+}
+
+function openOnNode(names: string[]): Foreign {
+  const ffi = globalThis.process.getBuiltinModule("node:ffi") as NodeFfi;
+  const signature = { arguments: Array(ARITY).fill("i64"), return: "i64" };
+  // A library that is collected is closed, and its functions with it.
+  const library = ffi.dlopen(LIBRARY, Object.fromEntries(names.map((name) => [name, signature])));
+  inUse.add(library);
+  return {
+    functions: library.functions,
+    addressOf: (memory) => ffi.getRawPointer(pinned(memory)),
+    intAt: (address) => ffi.getInt32(address),
   };
 }
 

@@ -1,5 +1,5 @@
-// Deno's permissions, which confine our own process. Bun has none.
-import { IS_BUN } from "./host.ts";
+// Deno's permissions, which confine our own process. Bun and Node have none.
+import { IS_DENO } from "./host.ts";
 
 /** What a command needs beyond our environment. The paths are absolute, and need not exist. */
 export interface Needs {
@@ -26,5 +26,5 @@ export function hostOf(url: string): string {
 
 /** Whether Deno lets us look at `path`, or without one, at everything. */
 export function mayRead(path?: string): boolean {
-  return IS_BUN || Deno.permissions.querySync({ name: "read", path }).state === "granted";
+  return !IS_DENO || Deno.permissions.querySync({ name: "read", path }).state === "granted";
 }

@@ -20,9 +20,12 @@ export interface Trace {
   stats?: Stats;
 }
 
-/** The kernel's own folders. Deno refuses to look at them, and each backend provides them itself. */
+/**
+ * The kernel's own folders. Deno refuses to look at them, and each backend provides them itself. What lies in a folder
+ * that we hold open is not the kernel's.
+ */
 function isKernelPath(path: string): boolean {
-  return /^\/(proc|sys|dev)(\/|$)/.test(path) && !path.startsWith("/dev/shm/");
+  return /^\/(proc|sys|dev)(\/|$)/.test(path) && !/^\/(dev\/shm|proc\/self\/fd\/\d+)\//.test(path);
 }
 
 export function trace(path: string): Trace {

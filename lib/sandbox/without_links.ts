@@ -1,15 +1,14 @@
 // Uses a real path that was checked a moment ago, while a confined program may be swapping parts of it for links.
-// No runtime has `openat`. On Bun the working directory does its job. Deno makes every path absolute first, so there
-// a read proves afterwards that no folder changed, and a write is finished by the launcher.
+// No runtime has `openat`, but a folder can be held (see held_folder.ts). Where it cannot, a read proves afterwards that
+// no folder changed, and a write is finished by the launcher.
 import { spawnSync } from "node:child_process";
 import { closeSync, constants, fstatSync, lstatSync, mkdirSync, openSync, rmSync, symlinkSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import process from "node:process";
 import { writeFileAtomically } from "../base/atomic_write.ts";
 import { Failure, hasCode, lacksPermission, quote } from "../base/errors.ts";
-import { IS_BUN } from "../runtime/host.ts";
 import { launcher } from "../runtime/self.ts";
-import { foldersBetween, ifReachable, statOf } from "./links.ts";
+import { canHoldFolders, changed, inFolder } from "./held_folder.ts";
+import { foldersBetween, statOf } from "./links.ts";
 
 /** Never waits for the other end of a FIFO. */
 const READ_FLAGS = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK | constants.O_NOCTTY;
@@ -20,7 +19,7 @@ const MAX_ATTEMPTS = 20;
 /** `root` is the writable folder that holds the path, if any does. */
 export function openWithoutLinks(real: string, root: string | undefined): number {
   if (root === undefined || root === real) return openSync(real, READ_FLAGS);
-  if (IS_BUN) return inFolder(dirname(real), () => openSync(basename(real), READ_FLAGS));
+  if (canHoldFolders()) return inFolder(real, (held) => openSync(held, READ_FLAGS));
   const folders = [root, ...foldersBetween(root, real)];
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     const before = changeTimes(folders, real);
@@ -62,9 +61,9 @@ export function replaceWithoutLinks(
   if (!contested || root === real) {
     mkdirSync(dirname(real), { recursive: true });
     writeFileAtomically(real, content, mode);
-  } else if (IS_BUN) {
-    for (const folder of folders) if (!statOf(folder)) inFolder(dirname(folder), () => makeFolder(basename(folder)));
-    inFolder(dirname(real), () => writeFileAtomically(basename(real), content, mode));
+  } else if (canHoldFolders()) {
+    for (const folder of folders) if (!statOf(folder)) inFolder(folder, makeFolder);
+    inFolder(real, (held) => writeFileAtomically(held, content, mode));
   } else if (folders.length === 0) writeFileAtomically(real, content, mode);
   else replaceThroughLauncher(real, root, content, mode);
 }
@@ -92,20 +91,8 @@ export function makeLink(target: string, path: string): void {
 
 function writeThroughLauncher(path: string, ...order: string[]): void {
   const { argv: [command, ...args], env } = launcher();
-  const { status, stderr } = spawnSync(command, [...args, ...order], { env });
+  const { status, stderr } = spawnSync(command, [...args, ...order], { env, cwd: "/" });
   if (status !== 0) throw new Failure("denied", `Cannot write ${quote(path)}: ${String(stderr).trim()}`);
-}
-
-/** Runs `step` in the folder that really is at this path. Names that it uses stay there, whatever is renamed. */
-export function inFolder<T>(folder: string, step: () => T): T {
-  const previous = process.cwd();
-  process.chdir(folder);
-  try {
-    if (process.cwd() !== folder) throw changed(folder);
-    return step();
-  } finally {
-    ifReachable(() => process.chdir(previous));
-  }
 }
 
 function makeFolder(name: string): void {
@@ -114,8 +101,4 @@ function makeFolder(name: string): void {
   } catch (error) {
     if (!hasCode(error, "EEXIST")) throw error;
   }
-}
-
-function changed(path: string): Failure {
-  return new Failure("denied", `Cannot use ${quote(path)}: the path changed while it was being used`);
 }

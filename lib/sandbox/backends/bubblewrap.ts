@@ -1,13 +1,12 @@
 import { chmodSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import process from "node:process";
-import { IS_BUN } from "../../runtime/host.ts";
 import { launcher } from "../../runtime/self.ts";
 import type { Layout } from "../layout.ts";
 import { ifReachable, statOf } from "../links.ts";
 import { type Child, findCommand, outputOf, type Program, startProcess, succeeds } from "../process.ts";
 import type { Backend, Enforcer } from "./backend.ts";
-import { type Prelude, prepareToStart, startBubblewrap } from "./bubblewrap_process.ts";
+import { type Prelude, scopeOurselves, startBubblewrap } from "./bubblewrap_process.ts";
 import { mountArguments, type Mounts, planMounts } from "./mounts.ts";
 import { usesOthersFiles } from "./owners.ts";
 import { selfBindsAmong } from "./self_binds.ts";
@@ -26,15 +25,16 @@ const MOUNTER = ["--unshare-user", "--cap-add", "CAP_SYS_ADMIN"];
 export async function probeBubblewrap(searchPath: string): Promise<Backend> {
   const bwrap = findCommand("bwrap", searchPath);
   if (!bwrap) throw new Error("it is not installed; install the package bubblewrap");
+  const code = [bwrap, ...launcher().code];
   const trial = trialProgram(bwrap, PROC);
-  const [works] = await Promise.all([succeeds(trial), prepareToStart()]);
+  const [works] = await Promise.all([succeeds(trial), scopeOurselves()]);
   if (!works) {
     const { output } = await outputOf(await startProcess(trial));
     throw new Error(`it does not work here (${output}); it needs version 0.5 and user namespaces`);
   }
   return {
     name: "bubblewrap",
-    code: [bwrap, ...IS_BUN ? [] : launcher().code],
+    code,
     protectsInsideRoots: true,
     enforce: (layout, folder, temp) => enforce(bwrap, layout, folder, temp),
   };

@@ -2,7 +2,7 @@
 import { closeSync, openSync } from "node:fs";
 import { Failure, quote } from "../../base/errors.ts";
 import { IS_BUN } from "../../runtime/host.ts";
-import { launcher } from "../../runtime/self.ts";
+import { launcher, OWN_IMAGE, ownsProcess } from "../../runtime/self.ts";
 import { type BubblewrapOrder, OPTIONS_DESCRIPTOR, type SelfBind } from "../launcher/plan.ts";
 import { type Child, type Exit, killGroup, sendWhole, signalName, startWithChannels, textOf } from "../process.ts";
 
@@ -20,13 +20,15 @@ const MAX_ARGUMENTS = 8990;
 
 /** The kernel stacks only 16 rulesets, so this process takes its own once. */
 let scoped: Promise<void> | undefined;
-/** A launcher that waits for its order. */
-let spare: Started | undefined;
 
-/** Does ahead of time what the first start would wait for. Bun needs no launcher, since it has FFI itself. */
-export async function prepareToStart(): Promise<void> {
-  if (!IS_BUN) return void (spare ??= startLauncher()).catch(() => {/* The start that takes it hears. */});
+/**
+ * Our command on Bun has FFI, so it takes the scope itself: its programs then need no launcher, and share their
+ * abstract sockets. That cannot be undone, so it is not done to a program that uses the library. Tells whether it was.
+ */
+export async function scopeOurselves(): Promise<boolean> {
+  if (!IS_BUN || !ownsProcess()) return false;
   await (scoped ??= import("../launcher/landlock.ts").then((landlock) => landlock.scopeAbstractSockets()));
+  return true;
 }
 
 /**
@@ -46,9 +48,10 @@ export async function startBubblewrap(
   const order: BubblewrapOrder = {
     argv: [bwrap, "--args", `${OPTIONS_DESCRIPTOR}`, "--", ...argv],
     options: [...options, "--info-fd", "3", "--sync-fd", "4", ""].join("\0"),
+    isScoped: await scopeOurselves(),
   };
   const { channels, ...child } =
-    await (prelude ? startAfter(prelude, order) : IS_BUN ? startDirectly(order) : startThroughLauncher(order));
+    await (prelude ? startAfter(prelude, order) : order.isScoped ? startDirectly(order) : startThroughLauncher(order));
   const [info, alive] = channels;
   // The sandbox's first process leads the program's group, ignores SIGTERM, and takes all others with it when it ends.
   const leader = textOf(info!).then((text) => Number(text.match(/"child-pid": *(\d+)/)?.[1]));
@@ -68,24 +71,21 @@ export async function startBubblewrap(
 }
 
 async function startDirectly({ argv: [command, ...args], options }: BubblewrapOrder): Started {
-  await prepareToStart();
   const descriptor = (await import("../launcher/kernel.ts")).fileInMemory(options);
   return startWithChannels({ command, args, cwd: "/" }, 2, [descriptor]).finally(() => closeSync(descriptor));
 }
 
 function startThroughLauncher(order: BubblewrapOrder): Started {
-  const starting = spare ?? startLauncher();
-  spare = undefined;
-  return sendOrder(starting, order);
+  const { argv: [command, ...args], env } = launcher();
+  return sendOrder(startWithChannels({ command, args: [...args, "bubblewrap"], cwd: "/", env }, 3), order);
 }
 
 /** A process with threads cannot make a user namespace, so another bubblewrap starts the launcher in one. */
-async function startAfter({ selfBinds, options }: Prelude, order: BubblewrapOrder): Started {
-  if (IS_BUN) await prepareToStart();
+function startAfter({ selfBinds, options }: Prelude, order: BubblewrapOrder): Started {
   const { argv: [image, ...args], env } = launcher();
   // There /proc/self/exe is bubblewrap, so our own goes as a descriptor.
-  const shared = IS_BUN ? [openSync(image, "r")] : [];
-  const path = IS_BUN ? `/proc/self/fd/${OPTIONS_DESCRIPTOR + 1}` : image;
+  const shared = image === OWN_IMAGE ? [openSync(image, "r")] : [];
+  const path = image === OWN_IMAGE ? `/proc/self/fd/${OPTIONS_DESCRIPTOR + 1}` : image;
   const outer = [...options, "--die-with-parent", "--dev-bind", "/", "/", "--", path, ...args, "bubblewrap"];
   const starting = startWithChannels({ command: order.argv[0], args: outer, cwd: "/", env }, 3, shared);
   return sendOrder(starting, { ...order, selfBinds }).finally(() =>
@@ -96,11 +96,6 @@ async function startAfter({ selfBinds, options }: Prelude, order: BubblewrapOrde
 async function sendOrder(starting: Started, order: BubblewrapOrder): Started {
   await sendWhole((await starting).channels[2]!, JSON.stringify(order));
   return starting;
-}
-
-function startLauncher(): Started {
-  const { argv: [command, ...args], env } = launcher();
-  return startWithChannels({ command, args: [...args, "bubblewrap"], cwd: "/", env }, 3);
 }
 
 /** Bubblewrap reports a signal as a shell does, so an exit code that says the same cannot be told from it. */

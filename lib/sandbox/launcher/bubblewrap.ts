@@ -1,4 +1,3 @@
-import { IS_BUN } from "../../runtime/host.ts";
 import { cString } from "../../runtime/libc.ts";
 import { AT_FDCWD, attempt, demand, execute, fileInMemory, readAll } from "./kernel.ts";
 import { scopeAbstractSockets } from "./landlock.ts";
@@ -8,7 +7,7 @@ import { type BubblewrapOrder, OPTIONS_DESCRIPTOR, type SelfBind } from "./plan.
 export function becomeBubblewrap(): void {
   const text = readAll(OPTIONS_DESCRIPTOR);
   if (!text) return;
-  const { argv, options, selfBinds }: BubblewrapOrder = JSON.parse(text);
+  const { argv, options, selfBinds, isScoped }: BubblewrapOrder = JSON.parse(text);
   if (selfBinds) {
     selfBinds.forEach(bindOnItself);
     // Bubblewrap refuses to start with a capability, unless it is root's.
@@ -16,8 +15,7 @@ export function becomeBubblewrap(): void {
     demand("prctl", PR_CAP_AMBIENT, CLEAR_ALL);
   }
   demand("dup3", fileInMemory(options), OPTIONS_DESCRIPTOR, 0);
-  // On Bun the process that started us has a scope, which the agent and its terminals then share.
-  if (!IS_BUN) scopeAbstractSockets();
+  if (!isScoped) scopeAbstractSockets();
   execute(argv[0], argv, {}, OPTIONS_DESCRIPTOR);
 }
 

@@ -107,7 +107,7 @@ export function cStrings(texts: string[]): Uint8Array {
   return memory;
 }
 
-/** Bun marks the descriptors that it inherits as close-on-exec. */
+/** Bun and Node mark the descriptors that they inherit as close-on-exec. */
 export function keepOnExec(descriptor: number): void {
   const F_SETFD = 2;
   attempt("fcntl", descriptor, F_SETFD, 0);

@@ -1,5 +1,5 @@
 // The launcher: the steps of confinement that need FFI, each in a short process of its own.
-import { ARGS, exit } from "../../runtime/host.ts";
+import { ARGS, exit, LAUNCHER_ARGUMENT } from "../../runtime/host.ts";
 
 const MODES: Record<string, (...args: string[]) => Promise<unknown>> = {
   version: async () => exit((await import("./landlock.ts")).landlockVersion()),
@@ -10,7 +10,7 @@ const MODES: Record<string, (...args: string[]) => Promise<unknown>> = {
   link: async (target, path) => (await import("./files.ts")).link(target, path),
 };
 
-const [, mode = "", ...args] = ARGS;
+const [mode = "", ...args] = ARGS.slice(ARGS.indexOf(LAUNCHER_ARGUMENT) + 1);
 try {
   await MODES[mode]!(...args);
   exit(0);

@@ -12,6 +12,8 @@ export interface BubblewrapOrder {
   options: string;
   /** To make first, in a mount namespace that the launcher was started in. */
   selfBinds?: SelfBind[];
+  /** Whether the launcher was started out of reach of outside abstract sockets. */
+  isScoped: boolean;
 }
 
 /** A path mounted on itself, which keeps it from being renamed or removed. */

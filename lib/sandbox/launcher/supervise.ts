@@ -10,7 +10,7 @@ const [SIGKILL, WNOHANG, WALL, POLLIN, ECHILD] = [9, 1, 0x40000000, 1, 10];
 export function supervise({ argv, env }: Launcher): void {
   const PR_SET_CHILD_SUBREAPER = 36;
   demand("prctl", PR_SET_CHILD_SUBREAPER, 1);
-  keepOnExec(PLAN_DESCRIPTOR);
+  for (const descriptor of [0, 1, 2, PLAN_DESCRIPTOR]) keepOnExec(descriptor);
   const pid = new Int32Array(1);
   const variables = cStrings(Object.entries(env).map(([name, value]) => `${name}=${value}`));
   const error = openLibc("posix_spawn").call(
