@@ -97,7 +97,8 @@ async function choose(candidates: Candidate[], { skill: words, asks, signal }: R
 /** The second half of an install or update. `extra` goes into the JSON result. */
 async function reviewAndWrite(bundles: Bundle[], run: Run, extra: object): Promise<void> {
   const { destination, signal, dryRun = false } = run;
-  let plans = planInstall(bundles, run).map((plan): ReviewedPlan => ({ ...plan, risks: reviewSkill(plan.bundle) }));
+  let plans: ReviewedPlan[] = [];
+  for (const plan of planInstall(bundles, run)) plans.push({ ...plan, risks: await reviewSkill(plan.bundle) });
   const shown = plans.filter((plan) => isWritten(plan) || plan.action === "conflict" || dryRun);
   if (shown.length) note(shown.map((plan) => formatPlan(plan, destination)).join("\n"));
   const refusal = refusalOf(plans, Boolean(run.acceptRisk || !run.yes));

@@ -1,54 +1,61 @@
-// Reads archive members into memory for the review. Nothing is unpacked to disk, and declared sizes are not trusted.
-import type { Buffer } from "node:buffer";
+// Reads archive members into memory for the review. Nothing is unpacked to disk, and what an archive declares about
+// sizes and counts is not trusted.
+import { Buffer } from "node:buffer";
+import { buffer } from "node:stream/consumers";
 import { gunzipSync, inflateRawSync } from "node:zlib";
+import { extract } from "tar-stream";
+import { fromBufferPromise } from "yauzl";
 
-const ZIP_END = "PK\x05\x06";
-const ZIP_ENTRY = 0x02014b50;
-const [STORED, DEFLATED] = [0, 8];
-const TAR_BLOCK = 512;
+const [ZIP_ENTRY, ZIP_END] = ["PK\x01\x02", "PK\x05\x06"];
+const ZIP_COMMENT_OFFSET = 20;
+
+export type ArchiveFormat = "zip" | "gzip" | "tar";
 
 export interface Member {
   name: string;
-  /** Throws if it is damaged, or longer than `maxBytes`. `undefined` when it is encrypted. */
-  read(maxBytes: number): Buffer | undefined;
+  /** Throws if it is damaged, encrypted, or longer than `maxBytes`. */
+  read(maxBytes: number): Buffer | Promise<Buffer>;
 }
 
-/** Throws when the archive is damaged. */
-export function membersOf(bytes: Buffer, format: "zip" | "gzip" | "tar", name: string): Iterable<Member> {
+/** Throws where the archive is damaged, after the members that come before. */
+export function membersOf(bytes: Buffer, format: ArchiveFormat, name: string): AsyncIterable<Member> | Member[] {
   if (format !== "gzip") return format === "zip" ? zipMembers(bytes) : tarMembers(bytes);
   const inner = name.split(/[/!]/).at(-1)!.replace(/\.gz$/i, "").replace(/\.tgz$/i, ".tar");
   return [{ name: inner, read: (maxOutputLength) => gunzipSync(bytes, { maxOutputLength }) }];
 }
 
-function* zipMembers(bytes: Buffer): Generator<Member> {
+/** The library has no code for this, only its message. */
+export function needsPassword(error: unknown): boolean {
+  return error instanceof Error && /^(it is encrypted|strong encryption)/.test(error.message);
+}
+
+// `unzip` overlooks bytes after the end and a wrong count of files, so neither may hide a file from the review.
+async function* zipMembers(bytes: Buffer): AsyncGenerator<Member> {
   const end = bytes.lastIndexOf(ZIP_END);
   if (end < 0) throw new Error("it has no list of files");
-  let entry = bytes.readUInt32LE(end + 16);
-  if (entry !== end && bytes.readUInt32LE(entry) !== ZIP_ENTRY) throw new Error("its list of files is misplaced");
-  while (bytes.readUInt32LE(entry) === ZIP_ENTRY) {
-    const field = (offset: number): number => bytes.readUInt16LE(entry + offset);
-    const [flags, method, size] = [field(8), field(10), bytes.readUInt32LE(entry + 20)];
-    const header = bytes.readUInt32LE(entry + 42);
-    const read = (maxOutputLength: number): Buffer | undefined => {
-      if (flags & 1) return undefined;
-      if (method !== STORED && method !== DEFLATED) throw new Error(`it uses compression method ${method}`);
-      const start = header + 30 + bytes.readUInt16LE(header + 26) + bytes.readUInt16LE(header + 28);
-      const packed = bytes.subarray(start, start + size);
-      return method === STORED || size === 0 ? packed : inflateRawSync(packed, { maxOutputLength });
+  const bare = Buffer.concat([bytes.subarray(0, end + ZIP_COMMENT_OFFSET), Buffer.alloc(2)]);
+  const zip = await fromBufferPromise(bare, { decodeStrings: false, validateEntrySizes: false });
+  if (Number(zip.readEntryCursor) === end) return;
+  zip.entryCount = Infinity;
+  for await (const entry of zip.eachEntry()) {
+    const read = async (maxOutputLength: number): Promise<Buffer> => {
+      if (entry.isEncrypted()) throw new Error("it is encrypted");
+      if (!entry.canDecodeFileData()) throw new Error(`it uses compression method ${entry.compressionMethod}`);
+      const { fileDataStart } = await zip.readLocalFileHeaderPromise(entry, { minimal: true });
+      const packed = bytes.subarray(fileDataStart, fileDataStart + entry.compressedSize);
+      return entry.isCompressed() && packed.length ? inflateRawSync(packed, { maxOutputLength }) : packed;
     };
-    yield { name: bytes.toString("utf8", entry + 46, entry + 46 + field(28)), read };
-    entry += 46 + field(28) + field(30) + field(32);
+    yield { name: entry.fileNameRaw.toString(), read };
+    const next = Number(zip.readEntryCursor);
+    if (bytes.toString("latin1", next, next + ZIP_ENTRY.length) !== ZIP_ENTRY) return;
   }
 }
 
-function* tarMembers(bytes: Buffer): Generator<Member> {
-  for (let header = 0; header + TAR_BLOCK <= bytes.length;) {
-    const field = (offset: number, length: number): string =>
-      bytes.toString("utf8", header + offset, header + offset + length).split("\0")[0]!;
-    const size = Number(`0o0${field(124, 12).trim()}`);
-    if (Number.isNaN(size)) throw new Error("a file's size is not a number");
-    const content = bytes.subarray(header + TAR_BLOCK, header + TAR_BLOCK + size);
-    if (size > 0) yield { name: field(0, 100), read: () => content };
-    header += TAR_BLOCK * (1 + Math.ceil(size / TAR_BLOCK));
+async function* tarMembers(bytes: Buffer): AsyncGenerator<Member> {
+  const tar = extract();
+  tar.end(bytes);
+  for await (const entry of tar) {
+    const { name, size, type } = entry.header;
+    if (size && type !== "directory") yield { name, read: () => buffer(entry) };
   }
 }

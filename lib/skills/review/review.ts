@@ -4,7 +4,7 @@ import { decodeText, MIB } from "../../base/text.ts";
 import { releaseJit } from "../../runtime/jit.ts";
 import { metadataOf, parseFrontMatter } from "../front_matter.ts";
 import type { Contents } from "../sources/bundle.ts";
-import { type Member, membersOf } from "./archives.ts";
+import type { ArchiveFormat } from "./archives.ts";
 import { commandFindings, FLAT_LINE_END, flatten } from "./commands.ts";
 import { declaresEncryption, formatOf, readableStretches } from "./formats.ts";
 import { commentFindings, invisibleFindings } from "./hidden_text.ts";
@@ -29,11 +29,11 @@ interface Review {
 }
 
 /** Reads every file of a skill, whole, as untrusted. The worst risks come first. */
-export function reviewSkill({ files, risks }: Contents): Risk[] {
+export async function reviewSkill({ files, risks }: Contents): Promise<Risk[]> {
   releaseJit();
   const review = { risks: [...risks], room: MAX_UNPACKED_BYTES, cues: 0 };
   for (const [file, { bytes }] of files) {
-    reviewFile(review, file, Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), 0);
+    await reviewFile(review, file, Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), 0);
   }
   const rank = ({ severity }: Risk): number => SEVERITIES.indexOf(severity);
   return review.risks.sort((a, b) =>
@@ -41,7 +41,7 @@ export function reviewSkill({ files, risks }: Contents): Risk[] {
   );
 }
 
-function reviewFile(review: Review, file: string, bytes: Buffer, depth: number): void {
+async function reviewFile(review: Review, file: string, bytes: Buffer, depth: number): Promise<void> {
   const report = reporter(review, file);
   const format = formatOf(bytes);
   if (format === "executable" || BYTECODE.test(file)) {
@@ -52,11 +52,9 @@ function reviewFile(review: Review, file: string, bytes: Buffer, depth: number):
   const isText = isUtf16 || PROSE.test(file) || SCRIPT.test(file) || (isUtf8(bytes) && format !== "tar");
   if (isText) reviewText(review, file, decodeText(bytes));
   // A shell runs the lines of any file, whatever its first bytes claim.
-  if (isUtf16 || (!isText && format !== "tar")) {
-    record(review, file, commandFindings(flatten(readableStretches(bytes)), review), () => 1);
-  }
+  if (isUtf16 || (!isText && format !== "tar")) reviewStretches(review, file, bytes);
   if (format === "zip" || format === "gzip" || format === "tar") {
-    reviewArchive(review, file, membersOf(bytes, format, file), depth);
+    await reviewArchive(review, file, bytes, format, depth);
   } else if (format && declaresEncryption(bytes, format)) {
     report("high", "encrypted-archive", "It needs a password, so it cannot be reviewed");
   } else if (format && format !== "media") {
@@ -64,28 +62,45 @@ function reviewFile(review: Review, file: string, bytes: Buffer, depth: number):
   } else if (!format && !isText) report("low", "binary", "Binary data of an unknown kind");
 }
 
-function reviewArchive(review: Review, file: string, members: Iterable<Member>, depth: number): void {
+async function reviewArchive(
+  review: Review,
+  file: string,
+  bytes: Buffer,
+  format: ArchiveFormat,
+  depth: number,
+): Promise<void> {
+  const { membersOf, needsPassword } = await import("./archives.ts");
   const report = reporter(review, file);
   const pastLimit = (why: string): void => report("high", "unreadable-archive", `It cannot be reviewed: ${why}`);
+  const locked = (what: string): void =>
+    report("high", "encrypted-archive", `${what} needs a password, so it cannot be reviewed`);
   if (depth === MAX_ARCHIVE_DEPTH) return pastLimit(`archives nest more than ${MAX_ARCHIVE_DEPTH} deep`);
   let damage: unknown;
   try {
-    for (const { name, read } of members) {
+    for await (const { name, read } of membersOf(bytes, format, file)) {
       try {
-        const content = read(Math.max(review.room, 1));
-        if (!content) return report("high", "encrypted-archive", `${name} needs a password, so it cannot be reviewed`);
+        const content = await read(Math.max(review.room, 1));
         review.room -= content.length + MEMBER_COST_BYTES;
-        if (review.room >= 0) reviewFile(review, `${file}!${name}`, content, depth + 1);
+        if (review.room >= 0) await reviewFile(review, `${file}!${name}`, content, depth + 1);
       } catch (error) {
+        if (needsPassword(error)) return locked(name);
         review.room -= hasCode(error, "ERR_BUFFER_TOO_LARGE") ? Infinity : DAMAGE_COST_BYTES;
         damage ??= error;
       }
       if (review.room < 0) return pastLimit(`the skill's archives unpack to over ${MAX_UNPACKED_BYTES / MIB} MiB`);
     }
   } catch (error) {
+    if (needsPassword(error)) return locked("It");
     damage ??= error;
   }
-  if (damage) report("medium", "unreadable-archive", `Part of it cannot be reviewed: ${messageOf(damage)}`);
+  if (!damage) return;
+  report("medium", "unreadable-archive", `Part of it cannot be reviewed: ${messageOf(damage)}`);
+  // `tar` goes on past a damaged header.
+  if (format === "tar") reviewStretches(review, file, bytes);
+}
+
+function reviewStretches(review: Review, file: string, bytes: Buffer): void {
+  record(review, file, commandFindings(flatten(readableStretches(bytes)), review), () => 1);
 }
 
 function nestedSkillNote(bytes: Buffer): string {
