@@ -12,8 +12,7 @@ if [ $# = 0 ] && [ "$(uname -sm)" = "Linux x86_64" ]; then
   set -- --aot --aot-harden=bounds-checks --tsconfig-override "$scripts/bun_tsconfig.json"
 else
   # With splitting, a command pays only for the libraries that it imports.
-  # Most runs end before the JIT would pay for itself, so it holds back until lib/runtime/jit.ts lets it go.
-  set -- --bytecode --splitting --min-chunk-size=50000 --format=esm --compile-jit-policy=32 "$@"
+  set -- --bytecode --splitting --min-chunk-size=50000 --format=esm "$@"
 fi
 
 # Without the two --no-compile flags the binary would run a checkout's bunfig.toml and load its .env.

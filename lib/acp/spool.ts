@@ -3,7 +3,6 @@ import { closeSync, openSync, readFileSync, unlinkSync, writeSync } from "node:f
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { KIB } from "../base/text.ts";
-import { makeRoomFor } from "../runtime/garbage.ts";
 
 const MAX_BYTES_IN_MEMORY = 256 * KIB;
 
@@ -33,7 +32,6 @@ export class Spool {
     try {
       if (this.#length === this.#pieces[0]?.length) return this.#pieces[0].toString();
       if (this.#descriptor === undefined) return Buffer.concat(this.#pieces).toString();
-      makeRoomFor(this.#length);
       // Reading as text leaves no copy of the bytes for the collector.
       if (this.#spill()) return readFileSync(this.#descriptor, "utf8");
       return Buffer.concat([readFileSync(this.#descriptor).subarray(0, this.#bytesInFile), ...this.#pieces]).toString();

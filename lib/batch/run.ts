@@ -1,7 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import pMap from "p-map";
-import { collectOnGrowth } from "../runtime/garbage.ts";
 import type { AskPermission } from "../acp/permissions.ts";
 import { Failure, quote, UsageError } from "../base/errors.ts";
 import type { Config } from "../config/schema.ts";
@@ -38,7 +37,6 @@ export interface BatchOptions<Task> {
 
 /** Runs the tasks and appends their results. Rejects, once every agent has ended, if a result cannot be saved. */
 export async function runBatch<Task extends BatchTask>(tasks: Task[], options: BatchOptions<Task>): Promise<void> {
-  using _collector = collectOnGrowth();
   const stop = new AbortController();
   const signal = AbortSignal.any([options.signal, stop.signal]);
   setMaxListeners(options.jobs + 1, signal);

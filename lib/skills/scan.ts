@@ -1,10 +1,8 @@
 import { type Dirent, existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { basename } from "node:path";
 import { hasCode, messageOf, quote } from "../base/errors.ts";
-import { releaseJit } from "../runtime/jit.ts";
 import { isIgnoredFolder, READY_FOLDER, skillFileAmong, type SkillWarning } from "./skill.ts";
 
-const MANY_FOLDERS = 200;
 const MAX_DEPTH = 32;
 const MAX_FOLDERS = 1_000_000;
 
@@ -57,7 +55,6 @@ export function scanRoots(
     if (visited.has(folder) || visited.size > MAX_FOLDERS) return;
     if (depth > MAX_DEPTH) throw new Error(`it is more than ${MAX_DEPTH} folders deep`);
     if (visited.add(folder).size > MAX_FOLDERS) throw new Error(`the scan stops at ${MAX_FOLDERS} folders`);
-    if (visited.size === MANY_FOLDERS) releaseJit();
     const entries = readdirSync(folder, { withFileTypes: true }).sort((a, b) => a.name < b.name ? -1 : 1);
     const skillFile = skillFileAmong(entries.map((entry) => entry.name));
     if (skillFile) record(entries.find((entry) => entry.name === skillFile)!, root, folder, id);

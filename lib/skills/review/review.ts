@@ -1,7 +1,6 @@
 import { Buffer, isUtf8 } from "node:buffer";
 import { hasCode, messageOf } from "../../base/errors.ts";
 import { decodeText, MIB } from "../../base/text.ts";
-import { releaseJit } from "../../runtime/jit.ts";
 import { metadataOf, parseFrontMatter } from "../front_matter.ts";
 import type { Contents } from "../sources/bundle.ts";
 import type { ArchiveFormat } from "./archives.ts";
@@ -30,7 +29,6 @@ interface Review {
 
 /** Reads every file of a skill, whole, as untrusted. The worst risks come first. */
 export async function reviewSkill({ files, risks }: Contents): Promise<Risk[]> {
-  releaseJit();
   const review = { risks: [...risks], room: MAX_UNPACKED_BYTES, cues: 0 };
   for (const [file, { bytes }] of files) {
     await reviewFile(review, file, Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), 0);
