@@ -1,8 +1,8 @@
-// Builds the package's library into dist/library. npm runs this, on Node, when it packs or installs a checkout.
+// Builds the package's library into dist/library. npm runs this, on Node, when it packs or publishes a checkout.
 // The library is one file, with its dependencies and the launcher's text in it. It usually lies in the project that an
 // agent is given, so nothing may be read from there once an agent has started.
 import { execFileSync } from "node:child_process";
-import { globSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, globSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import process from "node:process";
 
@@ -48,6 +48,12 @@ function writeDeclarations(): void {
 }
 
 process.chdir(join(import.meta.dirname!, ".."));
+if (!existsSync("node_modules/typescript")) {
+  process.stderr.write(
+    "Cannot build the library without its dependencies: run `deno install` or `npm install` first\n",
+  );
+  process.exit(1);
+}
 rmSync(OUT, { recursive: true, force: true });
 writeLicences(bundle());
 writeDeclarations();
