@@ -1,35 +1,139 @@
 /**
- * The public module: hands a task to an agent from a Deno program. See docs/install.md.
+ * The library: hands tasks to agents from a program on Node, Bun or Deno. See docs/install.md.
  *
  * @module
  */
+import * as z from "zod";
+import { UsageError } from "./base/errors.ts";
+import type { Result } from "./batch/result.ts";
+import type { batchSchema } from "./batch/schema.ts";
+import type { Summary } from "./batch/summary.ts";
 import { loadConfig } from "./config/load.ts";
-import { delegate as runTask } from "./task/conversation.ts";
-import { buildEnvelope, type Envelope } from "./task/envelope.ts";
+import { validate } from "./config/validate.ts";
+import { discoverSkills } from "./skills/load.ts";
+import type { Skill, SkillWarning } from "./skills/skill.ts";
+import { contextOf } from "./task/context.ts";
+import { buildEnvelope, type Envelope, withFailure } from "./task/envelope.ts";
 import type { RunEvent } from "./task/events.ts";
-import type { AgentRequest, TurnOptions } from "./task/request.ts";
-import { parseOutputSchema } from "./task/structured_output.ts";
+import { EventsFile } from "./task/events_file.ts";
+import { type Fields, parseFields } from "./task/fields.ts";
+import { plan } from "./task/plan/plan.ts";
+import { run } from "./task/run.ts";
+import { taskSchema } from "./task/schema.ts";
 
-export type { Envelope, RunEvent };
+export type { Envelope, Result, RunEvent, Skill, Summary };
 
-/** The flags of `acp spawn`, by other names. */
-export interface Task extends AgentRequest {
-  task: string;
-  /** A JSON Schema that the answer must fit. */
-  outputSchema?: object;
-}
+/** The flags of `acp spawn`, as fields: `--read-only` is `readOnly`. */
+export type Task = Fields<typeof taskSchema> & { agent: string; task: string };
 
-export interface DelegateOptions extends TurnOptions {
+/** One task of a batch. The batch's own fields are its defaults. */
+export type BatchTask = Fields<typeof taskSchema> & { id: string; task: string };
+
+export interface DelegateOptions {
   /** The config file. The default is the command's. */
   config?: string;
+  signal?: AbortSignal;
+  onEvent?(event: RunEvent): void;
 }
 
+export interface BatchHooks extends Omit<DelegateOptions, "onEvent"> {
+  onEvent?(event: RunEvent, task: { id: string; agent: string }): void;
+  /** The result is in the file. */
+  onResult?(result: Result): void;
+  onNotice?(message: string): void;
+}
+
+/** The flags of `acp batch`, as fields, beside its hooks. */
+export type BatchOptions = Fields<typeof batchSchema> & { out: string } & BatchHooks;
+
+const callback = z.custom((value) => typeof value === "function", "expected a function").optional();
+const delegateOptions = z.strictObject({
+  config: z.string("expected a path").optional(),
+  signal: z.instanceof(AbortSignal, { error: "expected an AbortSignal" }).optional(),
+  onEvent: callback,
+});
+const batchHooks = z.object({ ...delegateOptions.shape, onResult: callback, onNotice: callback });
+
 /** Never rejects: whatever becomes of the request or the agent is in the envelope, and no process is left. */
-export async function delegate({ outputSchema, ...task }: Task, options: DelegateOptions = {}): Promise<Envelope> {
+export async function delegate(fields: Task, options: DelegateOptions = {}): Promise<Envelope> {
+  let envelope: Envelope | undefined;
   try {
-    const schema = outputSchema && await parseOutputSchema(JSON.stringify(outputSchema));
-    return await runTask({ ...task, outputSchema: schema }, { config: await loadConfig(options.config) }, options);
+    validate(delegateOptions, options, "options");
+    const task = parseFields(taskSchema, fields);
+    if (task.task === undefined) throw new UsageError("task is missing: say what the agent should do");
+    const context = await contextOf(await loadConfig(options.config));
+    const planned = await plan(task, context);
+    const events = task.events ? new EventsFile(task.events) : undefined;
+    using listener = new Listener(options.signal);
+    const onEvent = listener.guarded((event: RunEvent) => (events?.write(event), options.onEvent?.(event)));
+    try {
+      return envelope = await run(planned, context, { signal: listener.signal, onEvent });
+    } finally {
+      events?.close();
+    }
   } catch (failure) {
-    return buildEnvelope({ failure });
+    return envelope ? withFailure(envelope, failure) : buildEnvelope({ failure });
+  }
+}
+
+/**
+ * Runs a list of tasks, or the task file at a path, and appends their results to `out`. A task that fails has its line
+ * there. Rejects if a task or an option is bad, with the `code` `invalid_request`, or if a result cannot be saved.
+ */
+export async function batch(tasks: string | BatchTask[], options: BatchOptions): Promise<Summary> {
+  const [{ batchSchema }, { entriesOf, readTaskFile }, { planBatch }, { resultsPathOf, runBatch }] = await Promise.all([
+    import("./batch/schema.ts"),
+    import("./batch/task_file.ts"),
+    import("./batch/plan.ts"),
+    import("./batch/run.ts"),
+  ]);
+  const settings = parseFields(batchSchema, options, Object.keys(batchHooks.shape));
+  validate(batchHooks, options, "options");
+  resultsPathOf(settings);
+  const context = await contextOf(await loadConfig(options.config));
+  const planned = typeof tasks === "string"
+    ? await planBatch(await readTaskFile(tasks), settings, context, tasks)
+    : await planBatch(entriesOf(tasks), settings, context);
+  using listener = new Listener(options.signal);
+  return await runBatch(planned, settings, context, {
+    signal: listener.signal,
+    onNotice: listener.guarded((message) => options.onNotice?.(message)),
+    onEvent: listener.guarded(({ id, plan: { agent } }, event) => options.onEvent?.(event, { id, agent })),
+    onResult: listener.guarded((_, result) => options.onResult?.(result)),
+  });
+}
+
+/** What `skills list --json` prints. */
+export async function listSkills(
+  options: { config?: string } & Pick<Task, "skillsDir" | "skillsDirs"> = {},
+): Promise<{ skills: Skill[]; warnings: SkillWarning[] }> {
+  const { skillsDir } = parseFields(taskSchema.pick({ skillsDir: true }), options, ["config"]);
+  validate(batchHooks, options, "options");
+  const { found, warnings } = await discoverSkills(await loadConfig(options.config), skillsDir, true);
+  return { skills: [...found.keys()], warnings };
+}
+
+/** A caller's function is called from our streams and timers, where a throw would end the program and leave the agent. */
+class Listener {
+  readonly signal: AbortSignal;
+  readonly #stop = new AbortController();
+
+  constructor(outer?: AbortSignal) {
+    this.signal = outer ? AbortSignal.any([outer, this.#stop.signal]) : this.#stop.signal;
+  }
+
+  /** A throw cancels the work, and comes out when this is disposed of. */
+  guarded<Args extends unknown[]>(listen: (...args: Args) => void): (...args: Args) => void {
+    return (...args) => {
+      try {
+        listen(...args);
+      } catch (error) {
+        this.#stop.abort(error);
+      }
+    };
+  }
+
+  [Symbol.dispose](): void {
+    this.#stop.signal.throwIfAborted();
   }
 }

@@ -17,8 +17,8 @@ export const EXTENSIONS: Extension[] = PRESETS.flatMap(({ extension }) => extens
 const RUNNERS = new Set(["npx", "bunx", "pnpx", "npm", "pnpm", "yarn", "node", "bun", "deno"]);
 const RUNNER_VERBS = new Set(["exec", "dlx", "x", "run"]);
 
-export function presetNamed(name: string): Preset | undefined {
-  return PRESETS.find((preset) => preset.name === name.toLowerCase());
+export function presetNamed(name: string | undefined): Preset | undefined {
+  return PRESETS.find((preset) => preset.name === name?.toLowerCase());
 }
 
 /** The preset of the agent that this command line starts, if it is a well-known one. */

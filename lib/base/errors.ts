@@ -1,5 +1,7 @@
 /** Bad usage or config: the caller has to change something before trying again. Exits 2. */
-export class UsageError extends Error {}
+export class UsageError extends Error {
+  readonly code = "invalid_request";
+}
 
 /** Work that failed or was refused, for a reason that scripts may branch on. Exits 1. */
 export class Failure extends Error {
@@ -21,6 +23,16 @@ export class Interrupted extends Failure {
   }
 }
 
+/** The result of `step`, or nothing if it throws a `UsageError`. */
+export function unlessRefused<T>(step: () => T): T | undefined {
+  try {
+    return step();
+  } catch (error) {
+    if (error instanceof UsageError) return undefined;
+    throw error;
+  }
+}
+
 export function messageOf(error: unknown): string {
   if (lacksPermission(error)) return `${error.message} (\`mistermorph permissions\` prints all that a command needs)`;
   if (!(error instanceof Error)) return String(error);
@@ -32,7 +44,7 @@ export function messageOf(error: unknown): string {
 
 /** The `error_code` of a JSON result. */
 export function errorCodeOf(error: unknown): string {
-  return error instanceof Failure ? error.code : error instanceof UsageError ? "invalid_request" : "internal_error";
+  return error instanceof Failure || error instanceof UsageError ? error.code : "internal_error";
 }
 
 /** Whether Deno refused an operation for want of an `--allow-*` flag, which its message names. */
@@ -47,7 +59,7 @@ export function hasCode(error: unknown, ...codes: string[]): boolean {
 
 /** A value as it is shown in a message: in quotes, with control characters escaped. */
 export function quote(value: unknown): string {
-  return JSON.stringify(value) ?? String(value);
+  return typeof value === "bigint" ? `${value}n` : JSON.stringify(value) ?? String(value);
 }
 
 /** One word of a command that the user may paste into a shell. */

@@ -1,7 +1,8 @@
 import leven from "leven";
 import { quote } from "./errors.ts";
 
-const withoutStyle = (word: string): string => word.toLowerCase().replaceAll(/[-_\s]/g, "");
+/** `read_only`, `read-only` and `readOnly` come out the same. */
+export const withoutStyle = (word: string): string => word.toLowerCase().replaceAll(/[-_\s]/g, "");
 
 /** The candidate that `word` is most likely a misspelling of, if any is close. */
 export function likelySpelling(word: string, candidates: Iterable<string>): string | undefined {

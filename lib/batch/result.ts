@@ -2,13 +2,13 @@
 import { UsageError } from "../base/errors.ts";
 import { isRecord } from "../base/records.ts";
 import { KIB } from "../base/text.ts";
-import type { PatchEnvelope } from "../task/copies.ts";
+import type { Envelope } from "../task/envelope.ts";
 
 export const RESULTS_VERSION = 1;
 const LINE_START = '{"version":';
 const PIECE_LENGTH = 64 * KIB;
 
-export interface Result extends PatchEnvelope {
+export interface Result extends Envelope {
   version: typeof RESULTS_VERSION;
   id: string;
   agent: string;

@@ -9,13 +9,13 @@ import { type BatchTask, resultKey } from "./task.ts";
  * What `--resume` does with each earlier result. A done one stays, and `onDone` hears of it. A failed one makes way
  * for the next attempt, so that a task never has two lines. One of a task that is not in this run stays too.
  */
-export function resumeSift<Task extends BatchTask>(
-  tasks: Task[],
+export function resumeSift(
+  tasks: BatchTask[],
   config: Config,
-  onDone: (task: Task, result: Result) => void,
-  onNotice: (task: Task, message: string) => void,
+  onDone: (task: BatchTask, result: Result) => void,
+  onNotice: (task: BatchTask, message: string) => void,
 ): Sift {
-  const byKey = new Map(tasks.map((task) => [resultKey(task.id, task.profile.name), task]));
+  const byKey = new Map(tasks.map((task) => [resultKey(task.id, task.plan.agent), task]));
   return (result) => {
     const task = byKey.get(resultKey(result.id, result.agent));
     if (!task) return true;

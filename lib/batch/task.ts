@@ -1,33 +1,19 @@
-import type { SkillLibrary } from "../skills/load.ts";
-import type { AgentProfile } from "../task/profile.ts";
-import type { DelegateRequest } from "../task/request.ts";
+import type { Plan } from "../task/plan/plan.ts";
 
-/** One checked task for one agent. */
+/** One planned task for one agent. */
 export interface BatchTask {
   id: string;
+  /** As the user sees it: the id, with the agent if several are compared. */
+  label: string;
   hash: string;
-  request: DelegateRequest;
-  /** What the request came to when it was checked. */
-  profile: AgentProfile;
-  library: SkillLibrary;
-  worktree: boolean;
+  plan: Plan;
   /** Tasks with the same lane run one after another, in the order of the file, and in one shard. */
   lane: string;
-}
-
-export interface Shard {
-  /** From 1. */
-  index: number;
-  count: number;
+  /** The real path of the task's own events file. */
+  events?: string;
 }
 
 /** What tells one line of the results from the others. */
 export function resultKey(id: string, agent: string): string {
   return JSON.stringify([id, agent.toLowerCase()]);
-}
-
-/** Deals the tasks out in turn. All agents of a task, and all tasks of a session, land in the same shard. */
-export function tasksInShard<Task extends BatchTask>(tasks: Task[], { index, count }: Shard): Task[] {
-  const groups = [...Map.groupBy(tasks, ({ id, lane, request }) => request.session ? lane : `id ${id}`).values()];
-  return groups.filter((_, position) => position % count === index - 1).flat();
 }

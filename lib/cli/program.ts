@@ -1,29 +1,24 @@
 import process from "node:process";
 import { Interrupted, messageOf } from "../base/errors.ts";
 import { VERSION } from "../base/version.ts";
-import { addAcpCommands } from "./acp/commands.ts";
-import { addBrokerCommands } from "./broker/commands.ts";
 import { Command, CommanderError, examples } from "./command.ts";
 import { EXIT, exitCodeOfError } from "./exit_codes.ts";
 import { complain, draw, flushOutput, outputFailed, print } from "./output.ts";
-import { addLogFlags, addRunCommands } from "./run/commands.ts";
-import { addSetupCommands } from "./setup/commands.ts";
-import { addSkillsCommands } from "./skills/commands.ts";
 
 /** Commands by the word that they start with, in the order of the help. */
-const GROUPS: [word: string | undefined, add: (program: Command) => void][] = [
-  ["acp", addAcpCommands],
-  ["run", addRunCommands],
-  ["skills", addSkillsCommands],
-  ["fetch", addBrokerCommands],
-  [undefined, (program) => addSetupCommands(program, buildProgram)],
+const GROUPS: [word: string | undefined, add: (program: Command) => Promise<void>][] = [
+  ["acp", async (program) => (await import("./acp/commands.ts")).addAcpCommands(program)],
+  ["run", async (program) => (await import("./run/commands.ts")).addRunCommands(program)],
+  ["skills", async (program) => (await import("./skills/commands.ts")).addSkillsCommands(program)],
+  ["fetch", async (program) => (await import("./broker/commands.ts")).addBrokerCommands(program)],
+  [undefined, async (program) => (await import("./setup/commands.ts")).addSetupCommands(program, buildProgram)],
 ];
 
 /**
  * The flags and help of the commands that `args` may mean: defining them all takes a tenth of a short run. An action
  * imports its own code when it runs, and sets `process.exitCode`.
  */
-function buildProgram(args: string[]): Command {
+async function buildProgram(args: string[]): Promise<Command> {
   const program = new Command("mistermorph").exitOverride().configureOutput({ writeOut: print, writeErr: draw });
   program
     .description("Hand a task to any ACP coding agent, confined, and get a result that a script can trust.")
@@ -31,15 +26,15 @@ function buildProgram(args: string[]): Command {
     .option("--config <file>", "the config file (default: $MISTER_MORPH_CONFIG, else ~/.morph/config.yaml)")
     .configureHelp({ showGlobalOptions: true })
     .addHelpText("after", examples('mistermorph acp spawn --agent claude --json "Summarize README.md"'));
-  if (args.some((arg) => arg.startsWith("--log-"))) addLogFlags(program);
+  if (args.some((arg) => arg.startsWith("--log-"))) (await import("./run/flags.ts")).addLogFlags(program);
   const named = GROUPS.filter(([word]) => word && word === args[0]);
-  for (const [, add] of named.length ? named : GROUPS) add(program);
+  for (const [, add] of named.length ? named : GROUPS) await add(program);
   return program;
 }
 
 /** Runs one command line, and resolves to its exit code once all output is flushed. */
 export async function runProgram(args: string[]): Promise<number> {
-  const code = await buildProgram(args).parseAsync(args, { from: "user" })
+  const code = await (await buildProgram(args)).parseAsync(args, { from: "user" })
     .then(() => Number(process.exitCode ?? EXIT.done), report);
   await flushOutput();
   if (!outputFailed.aborted) return code;

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { choice, duration, filledText, flag, rare, section, text, textList, textMap } from "./fields.ts";
+import { choice, duration, filledText, flag, section, text, textList, textMap } from "./fields.ts";
 import { PERMISSION_MODES, SANDBOX_CHOICES } from "./choices.ts";
 
 /** YAML 1.1 tools write `off` as `false`. */
@@ -16,6 +16,11 @@ const mcpServerFields = () => ({
 });
 
 const mcpServer = () => section({ name: filledText, ...mcpServerFields() });
+
+export const mcpServers = z.lazy(() => z.array(mcpServer(), "expected a list")) as z.ZodType<
+  McpServerConfig[],
+  (Pick<McpServerConfig, "name"> & Partial<McpServerConfig>)[]
+>;
 
 /** The `mcpServers` JSON that MCP hosts share. Each host adds keys of its own. */
 export const mcpConfigSchema = () =>
@@ -41,7 +46,7 @@ export const agentSchema = section({
   sandbox: sandboxChoice.optional(),
   permissions: choice(PERMISSION_MODES).default("auto"),
   session_options: z.record(z.string(), z.unknown(), "expected keys with values").default({}),
-  mcp_servers: rare(() => z.array(mcpServer(), "expected a list"), () => []),
+  mcp_servers: mcpServers.default([]),
   timeout: duration.optional(),
   idle_timeout: duration.optional(),
 }, { ignored: ["type"] });

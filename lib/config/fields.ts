@@ -4,9 +4,6 @@ import { DURATION_HINT, parseDuration } from "../base/duration.ts";
 import { likelySpelling, suggest } from "../base/spelling.ts";
 import { isRecord } from "../base/records.ts";
 
-// Most schemas parse one value in the life of the process, and compiling a parser for each takes longer than that.
-z.config({ jitless: true });
-
 /** YAML reads `8080` and `true` as a number and a boolean where the user meant text. */
 export const text = z.union([z.string(), z.number(), z.boolean()], "expected text").transform(String);
 export const filledText = text.pipe(z.string().trim().min(1, "expected some text"));

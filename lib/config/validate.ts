@@ -5,6 +5,8 @@ import { isRecord } from "../base/records.ts";
 export type KeyPath = readonly PropertyKey[];
 
 const MAX_PROBLEMS_SHOWN = 10;
+/** Most schemas parse one value in the life of the process, and compiling a parser for each takes longer than that. */
+const ONCE = { jitless: true };
 
 /** As in `acp.agents[0].name`. */
 export function formatKey(path: KeyPath): string {
@@ -25,10 +27,18 @@ export function valueAt(tree: unknown, path: KeyPath): unknown {
 
 /** Checks what a user wrote. The error names `source`, and each bad key with its value and what was expected. */
 export function validate<T>(schema: z.ZodType<T>, value: unknown, source: string): T {
-  const result = schema.safeParse(value);
+  const result = schema.safeParse(value, ONCE);
   if (result.success) return result.data;
   const problems = result.error.issues.slice(0, MAX_PROBLEMS_SHOWN).map((issue) => describe(issue, value));
   throw new UsageError(`Invalid ${source}:${problems.length > 1 ? "\n  " : " "}${problems.join("\n  ")}`);
+}
+
+/** Checks the value of one key. The error shows it as it was `written`. */
+export function valueFor<T>(schema: z.ZodType<T>, value: unknown, key: string, written: unknown = value): T {
+  const { data, error } = schema.safeParse(value, ONCE);
+  if (!error) return data;
+  const issue = error.issues[0]!;
+  throw new UsageError(describe({ ...issue, path: [key, ...issue.path] }, { [key]: written }));
 }
 
 function describe(issue: z.core.$ZodIssue, tree: unknown): string {

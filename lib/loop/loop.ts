@@ -3,7 +3,7 @@ import { Failure } from "../base/errors.ts";
 import type { Redactor } from "../broker/redactor.ts";
 import { buildEnvelope, type Envelope, newTaskId } from "../task/envelope.ts";
 import { EVENTS_VERSION } from "../task/events.ts";
-import { correction, type OutputSchema } from "../task/structured_output.ts";
+import { checkAnswer, correction, type OutputSchema } from "../task/structured_output.ts";
 import { Transcript } from "../task/transcript.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { EmitLoopEvent } from "./events.ts";
@@ -96,7 +96,7 @@ export class Loop {
       this.#checkBudget();
       const { calls } = await this.#nextReply();
       if (calls.length === 0) {
-        if (this.#acceptAnswer()) return;
+        if (await this.#acceptAnswer()) return;
         continue;
       }
       this.#checkBudget();
@@ -167,11 +167,11 @@ export class Loop {
   }
 
   /** False if the model gets its one chance to mend the answer. */
-  #acceptAnswer(): boolean {
+  async #acceptAnswer(): Promise<boolean> {
     const answer = this.#said.at(-1)!;
     const { outputSchema } = this.#task;
     if (!answer.trim()) throw new Failure("empty_result", "The model ended with no answer");
-    const checked = outputSchema?.check(answer);
+    const checked = outputSchema && await checkAnswer(outputSchema, answer);
     if (!checked?.problems) {
       this.#json = checked;
       return true;

@@ -2,7 +2,9 @@ import type { AskPermission } from "../acp/permissions.ts";
 import { quote, UsageError } from "../base/errors.ts";
 import type { ModelConfig } from "../config/llm_schema.ts";
 import type { Config } from "../config/schema.ts";
+import { contextOf } from "../task/context.ts";
 import type { Envelope } from "../task/envelope.ts";
+import { planTools, type ToolsRequest } from "../task/plan/tools.ts";
 import { Transcript } from "../task/transcript.ts";
 import { Watchdog } from "../task/watchdog.ts";
 import { type EmitLoopEvent, innermost } from "./events.ts";
@@ -11,12 +13,13 @@ import { Loop, type LoopTask } from "./loop.ts";
 import { chooseModels, type Models } from "./model_routes.ts";
 import type { ModelSettings } from "./model_settings.ts";
 import { spawnDepth, withSpawn } from "./spawn.ts";
-import { type Rights, Toolbox } from "./toolbox.ts";
+import { Toolbox } from "./toolbox.ts";
 
-export interface RunRequest extends Rights {
+export interface RunRequest extends ToolsRequest {
   task: string;
+  skillsEnabled?: boolean;
   /** Over the config's `llm` keys. */
-  model: ModelConfig;
+  llm: ModelConfig;
   /** One of `llm.profiles`. */
   profile?: string;
 }
@@ -36,7 +39,7 @@ export interface RunResult extends Envelope {
 
 /** The parent loop. A bad request or config throws before anything starts; after that no process is left. */
 export async function runAgent(config: Config, request: RunRequest, options: RunOptions): Promise<RunResult> {
-  const models = chooseModels(config, request.model, request.profile);
+  const models = chooseModels(config, request.llm, request.profile);
   const totals = new Transcript(() => {});
   const emit: EmitLoopEvent = (event) => {
     const inner = innermost(event);
@@ -44,15 +47,15 @@ export async function runAgent(config: Config, request: RunRequest, options: Run
     options.onEvent(event);
   };
   const modelKeys = [...models.route, ...models.profiles.values()].flatMap(({ secrets }) => secrets);
-  const toolbox = await Toolbox.open(config, request, { emit, ask: options.ask, modelKeys });
+  const context = await contextOf(config, { modelKeys, skillsEnabled: request.skillsEnabled });
+  const [plan, { redactor }] = [await planTools(request, context), context.secrets];
+  const toolbox = new Toolbox(plan, context, { emit, ask: options.ask });
   const newLoop = (task: LoopTask, name: string): Loop =>
     new Loop(task, {
       name,
       route: routeFor(task.model, models),
-      instructions: toolbox.redactor.byValue.text(
-        instructionsFor(task.tools, request.workspace, toolbox.skills.catalogue),
-      ),
-      redactor: toolbox.redactor,
+      instructions: redactor.byValue.text(instructionsFor(task.tools, plan.workspace, plan.skills.catalogue)),
+      redactor,
       maxSteps: config.max_steps,
       repeatLimit: config.tool_repeat_limit,
       tokenLimit: config.max_token_budget,

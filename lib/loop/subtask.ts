@@ -1,29 +1,43 @@
 // What `spawn` and `acp_spawn` have in common.
 import * as z from "zod";
 import { KIB } from "../base/text.ts";
-import { OBSERVE_PROFILES } from "../config/choices.ts";
 import { type Envelope, firstLine } from "../task/envelope.ts";
-import { type OutputSchema, parseOutputSchema } from "../task/structured_output.ts";
+import { type Key, spelledWith, TEXT } from "../task/keys.ts";
+import { type Task, TASK_KEYS } from "../task/schema.ts";
 import type { ToolContext } from "../tools/tool.ts";
 import { type EmitLoopEvent, innermost } from "./events.ts";
 
 /** About 64,000 tokens. An agent may say 16 MiB, which no parent model could take. */
 const MAX_RESULT_LENGTH = 256 * KIB;
 
-export const subtaskFields = {
-  task: z.string().describe("The whole task. The one who does it sees nothing of this conversation"),
-  output_schema: z.preprocess((value) => typeof value === "object" ? JSON.stringify(value) : value, z.string())
-    .optional().describe("Demands JSON output: a JSON Schema as text, or a bare name for the shape"),
-  observe_profile: z.enum(OBSERVE_PROFILES).optional().catch(undefined)
-    .describe("How much the user sees meanwhile: long_shell shows command output. It does not change the result"),
-};
+const OFFERED = new Map(
+  TASK_KEYS.flatMap((key) => key.forModels ? [[key.forModels.name ?? spelledWith("_", key.name), key]] : []),
+);
+
+/** The keys of a task that a model may set, or some of them, as a tool's arguments. */
+export function modelArguments(names = [...OFFERED.keys()]): Record<string, z.ZodType> {
+  return Object.fromEntries(names.map((name) => {
+    const key = OFFERED.get(name)!;
+    return [name, argumentFor(key).describe(key.forModels!.help)];
+  }));
+}
+
+function argumentFor({ name, schema, choices, map }: Key): z.ZodType {
+  if (name === "task") return TEXT;
+  // Shown as text, since not every provider takes an object of any shape.
+  if (map) return z.preprocess((value) => typeof value === "object" ? JSON.stringify(value) : value, TEXT).optional();
+  // A wrong choice is not worth another step of the model's.
+  return choices ? schema.catch(undefined) : schema;
+}
+
+/** The task that those arguments spell. Models write `""` for what they mean to leave out. */
+export function taskIn(given: Record<string, unknown>): Task & { task: string } {
+  const entries = [...OFFERED].filter(([name]) => given[name]).map(([name, key]) => [key.name, given[name]]);
+  return { task: "", ...Object.fromEntries(entries) };
+}
 
 export const ENVELOPE_DESCRIPTION = "Returns a JSON envelope with status (done or failed), output and error. " +
   "Several calls in one step run at once.";
-
-export function outputSchemaFrom(text: string | undefined): Promise<OutputSchema> | undefined {
-  return text?.trim() ? parseOutputSchema(text) : undefined;
-}
 
 /** Passes a subtask's events up, and says what it is doing. */
 export function relayTo(emit: EmitLoopEvent, { progress }: ToolContext, observe = "default"): EmitLoopEvent {

@@ -13,11 +13,6 @@ export interface Needs {
 
 export const EVERY_HOST = "*";
 
-export function mergeNeeds(...all: Needs[]): Required<Needs> {
-  const [read, write, net] = (["read", "write", "net"] as const).map((key) => all.flatMap((needs) => needs[key] ?? []));
-  return { read: read!, write: write!, net: net!, run: all.some(({ run }) => run) };
-}
-
 /** The host and port that a request to `url` connects to. */
 export function hostOf(url: string): string {
   const { hostname, port, protocol } = new URL(url);

@@ -87,9 +87,31 @@ export function requireSkill({ byWord, enabled }: SkillLibrary, word: string): S
   return skill;
 }
 
+/** For a task that a model wrote: a `$skill` in it can point at one of `skills`, and at no other. No warning is repeated. */
+export function narrowedTo(skills: Skill[], library: SkillLibrary): SkillLibrary {
+  const shared = new Set(skills);
+  return {
+    ...library,
+    configured: [...library.found.keys()].filter((skill) => shared.has(skill)),
+    byWord: new Map([...library.byWord].filter(([, skill]) => shared.has(skill))),
+    warnings: [],
+  };
+}
+
 export function selectSkills(library: SkillLibrary, { task = "", named: words = [] }: SkillRequest = {}): LoadedSkills {
-  const { found, configured, warnings, roots } = library;
   const named = [...new Set([...words.map((w) => requireSkill(library, w)), ...mentionedSkills(task, library.byWord)])];
+  const selections = SELECTIONS.getOrInsert(library, new Map());
+  return selections.getOrInsertComputed(
+    JSON.stringify(named.map(({ file_path }) => file_path)),
+    () => load(library, named),
+  );
+}
+
+/** The tasks of a batch hold their plans all at once, and most would hold the same catalogue. */
+const SELECTIONS = new WeakMap<SkillLibrary, Map<string, LoadedSkills>>();
+
+function load(library: SkillLibrary, named: Skill[]): LoadedSkills {
+  const { found, configured, warnings, roots } = library;
   const skills = configured.length === found.size ? configured : [...new Set([...configured, ...named])];
   const wholeRoots = skills.length > MAX_SEPARATE_FOLDERS ? whollyLoadedRoots(library, skills) : [];
   const { text, listed } = buildCatalogue(skills, named, wholeRoots);

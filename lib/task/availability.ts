@@ -1,7 +1,7 @@
 import { messageOf, quote } from "../base/errors.ts";
 import type { Config } from "../config/schema.ts";
 import { findCommand } from "../sandbox/process.ts";
-import { agentNames, configuredAgent, entryFor, launchOf } from "./profile.ts";
+import { agentNames, configuredAgent, launchOf, profileNamed } from "./plan/profile.ts";
 
 export interface Availability {
   name: string;
@@ -26,9 +26,9 @@ export function agentAvailability(config: Config): Availability[] {
     } as const;
     const unavailable = { can_start: false, status: "unavailable" } as const;
     try {
-      const entry = entryFor(config, name);
+      const entry = profileNamed(config, name);
       const { preset, command, args, remote } = launchOf(entry);
-      const launch = { ...known, preset: preset?.name ?? "", command };
+      const launch = { ...known, preset: preset ?? "", command };
       if (remote) {
         return { ...launch, command: new URL(remote.url).host, can_start: true, status: "remote", problem: "" };
       }

@@ -3,9 +3,10 @@ import { Failure } from "../base/errors.ts";
 import type { McpServerConfig } from "../config/agent_schema.ts";
 import type { Policy } from "../sandbox/policy.ts";
 import { urlFetchTool } from "../tools/url_fetch.ts";
-import { isLoopback } from "./endpoints.ts";
+import type { Context } from "./context.ts";
 import type { RunEvent } from "./events.ts";
-import type { Plan } from "./plan.ts";
+import { isLoopback } from "./plan/endpoints.ts";
+import type { Plan } from "./plan/plan.ts";
 
 /** `url_fetch` for one agent. The keys stay in our process; the agent gets a token that is good for this run alone. */
 export interface BrokeredTools {
@@ -16,10 +17,11 @@ export interface BrokeredTools {
 
 export async function serveBrokeredTools(
   plan: Plan,
+  { config, secrets: { redactor } }: Context,
   policy: Policy,
   emit: (event: RunEvent) => void,
 ): Promise<BrokeredTools> {
-  const { config, grant, redactor, profile: { remote } } = plan;
+  const { authProfiles: grant, remote, asked, skills } = plan;
   const tool = urlFetchTool({
     config,
     grant,
@@ -44,7 +46,7 @@ export async function serveBrokeredTools(
       if (!obstacle) return [{ name, type: "http", url, headers, args: [], env: {} }];
       const message = `Cannot give the agent url_fetch for ${grant.join(", ")}: it ${obstacle}`;
       // One installed skill that declares a profile must not stop every task of such an agent.
-      const isNeeded = plan.needsGrant || plan.skills.named.some((skill) => skill.auth_profiles.length > 0);
+      const isNeeded = asked.authProfile?.length || skills.named.some((skill) => skill.auth_profiles.length > 0);
       if (isNeeded) throw new Failure("mcp_unsupported", message);
       emit({ type: "notice", message });
       return [];

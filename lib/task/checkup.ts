@@ -1,11 +1,16 @@
 // Takes an agent through every step of a run but the prompt, so that no token is spent.
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { errorCodeOf, messageOf } from "../base/errors.ts";
+import { realPath, resolveUserPath } from "../base/paths.ts";
 import { isInsideAny, outermost } from "../sandbox/links.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import { type Plan, planAgent } from "./plan.ts";
-import type { AgentProfile } from "./profile.ts";
-import type { AgentRequest, DelegateContext } from "./request.ts";
-import { type RunningAgent, startAgent } from "./running_agent.ts";
+import type { Context } from "./context.ts";
+import { type Plan, plan } from "./plan/plan.ts";
+import { profileNamed } from "./plan/profile.ts";
+import { takesInHome } from "./plan/reach.ts";
+import { startAgent } from "./running_agent.ts";
 import { Watchdog } from "./watchdog.ts";
 
 export interface Reach {
@@ -32,46 +37,53 @@ export interface Checkup {
 }
 
 export interface CheckupOptions {
+  timeoutMs: number;
   signal?: AbortSignal;
   onNotice?(message: string): void;
 }
 
-/** Never rejects: whatever goes wrong is in the result. */
-export async function checkAgent(
-  request: AgentRequest,
-  context: DelegateContext,
-  options: CheckupOptions,
-): Promise<Checkup> {
-  const watchdog = new Watchdog(request.timeoutMs ?? 0, options.signal);
-  const { signal } = watchdog;
-  let agent: RunningAgent | undefined;
-  let plan: Plan | undefined;
-  const redact = (text: string): string => plan?.redactor.text(text) ?? text;
-  const result = (signedIn: Checkup["signed_in"], failure?: unknown): Checkup => ({
-    identity: redact(agent?.session.identity ?? ""),
-    signed_in: signedIn,
-    sandbox: agent?.sandboxName ?? "",
-    reach: agent && reachOf(agent.sandbox, plan!.profile),
-    error_code: failure ? errorCodeOf(failure) : "",
-    error: failure ? redact(messageOf(failure)) : "",
-  });
+/** People run `doctor` in their home folder, which no agent is given. An empty folder then stands in for a project. */
+export async function withIdlePlan<T>(
+  agent: string,
+  context: Context,
+  use: (plan: Plan) => T | Promise<T>,
+): Promise<T> {
+  const here = resolveUserPath(".");
+  const isHome = resolveUserPath(profileNamed(context.config, agent).cwd) === here && takesInHome(realPath(here));
+  const cwd = isHome ? mkdtempSync(join(tmpdir(), "your-project-")) : undefined;
   try {
-    plan = await planAgent(request, "", context);
-    agent = await startAgent(plan, undefined, {
-      emit: (event) => event.type === "notice" && options.onNotice?.(redact(event.message)),
-      onActivity: () => {},
-    }, signal);
-    await agent.session.open(signal);
-    return result(await agent.session.checkSignIn(signal));
-  } catch (error) {
-    return result(errorCodeOf(error) === "auth_required" ? "no" : "unknown", error);
+    return await use(await plan({ agent, cwd }, context));
   } finally {
-    watchdog.stop();
-    await agent?.stop();
+    if (cwd) rmSync(cwd, { recursive: true, force: true });
   }
 }
 
-function reachOf({ policy, layout }: Sandbox, { statePaths }: AgentProfile): Reach | undefined {
+/** Never rejects: whatever goes wrong is in the result. */
+export function checkAgent(name: string, context: Context, options: CheckupOptions): Promise<Checkup> {
+  const redact = (text: string): string => context.secrets.redactor.text(text);
+  const failed = (error: unknown): Checkup => ({
+    identity: "",
+    signed_in: errorCodeOf(error) === "auth_required" ? "no" : "unknown",
+    sandbox: "",
+    error_code: errorCodeOf(error),
+    error: redact(messageOf(error)),
+  });
+  return withIdlePlan(name, context, async (plan): Promise<Checkup> => {
+    await using cleanups = new AsyncDisposableStack();
+    const { signal } = cleanups.adopt(new Watchdog(options.timeoutMs, options.signal), (watchdog) => watchdog.stop());
+    const { session, sandbox, sandboxName, stop } = await startAgent(plan, context, {
+      emit: (event) => event.type === "notice" && options.onNotice?.(redact(event.message)),
+      onActivity: () => {},
+      signal,
+    });
+    cleanups.defer(async () => void await stop());
+    const verdict = await session.open(signal).then(() => session.checkSignIn(signal))
+      .then((signed_in) => ({ signed_in, error_code: "", error: "" }), failed);
+    return { ...verdict, identity: redact(session.identity), sandbox: sandboxName, reach: reachOf(sandbox, plan) };
+  }).catch(failed);
+}
+
+function reachOf({ policy, layout }: Sandbox, { statePaths }: Plan): Reach | undefined {
   if (!layout) return undefined;
   const others = (paths: string[], listed: string[]): string[] =>
     outermost([...listed, ...paths]).filter((path) => !listed.includes(path));

@@ -1,42 +1,21 @@
 import { setImmediate } from "node:timers/promises";
 import type { AskPermission } from "../acp/permissions.ts";
-import { Failure, quote, UsageError } from "../base/errors.ts";
-import { MIB } from "../base/text.ts";
+import { Failure, quote } from "../base/errors.ts";
 import type { Denial } from "../sandbox/sandbox.ts";
+import type { Context } from "./context.ts";
 import { type Envelope, firstLine } from "./envelope.ts";
 import type { RunEvent } from "./events.ts";
-import { type Plan, planAgent, sessionToResume } from "./plan.ts";
-import type { DelegateContext, DelegateRequest, TurnOptions, TurnRequest } from "./request.ts";
+import type { Plan } from "./plan/plan.ts";
 import { type RunningAgent, startAgent } from "./running_agent.ts";
-import { Turn } from "./turn.ts";
-
-export const MAX_TASK_LENGTH = 16 * MIB;
-
-/**
- * Hands one task to an agent: one process, one session, one turn. A bad request throws a `UsageError` before anything
- * starts. After that, whatever becomes of the agent, the result is an envelope and no process is left.
- */
-export async function delegate(
-  request: DelegateRequest,
-  context: DelegateContext,
-  options: TurnOptions = {},
-): Promise<Envelope> {
-  checkTask(request.task);
-  const conversation = new Conversation(await planAgent(request, request.task, context), context.ask);
-  return conversation.say(request, { ...options, isLast: true });
-}
-
-export function checkTask(task: string): void {
-  if (!task.trim()) throw new UsageError("The task is empty: say what the agent should do");
-  if (task.length > MAX_TASK_LENGTH) {
-    throw new UsageError(`The task is over ${MAX_TASK_LENGTH} characters: put the bulk in a file`);
-  }
-}
+import { SavedSession } from "./saved_sessions.ts";
+import { Turn, type TurnOptions } from "./turn.ts";
 
 /** Any number of tasks, one at a time, to one agent. It starts with the first task and stays warm until `close`. */
 export class Conversation {
   readonly #plan: Plan;
+  readonly #context: Context;
   readonly #ask?: AskPermission;
+  readonly #saved?: SavedSession;
   #agent?: RunningAgent;
   #turn?: Turn;
   #release?: () => void;
@@ -44,9 +23,9 @@ export class Conversation {
   #isOver = false;
   #hasBegun = false;
 
-  constructor(plan: Plan, ask?: AskPermission) {
-    this.#plan = plan;
-    this.#ask = ask;
+  constructor(plan: Plan, context: Context, ask?: AskPermission) {
+    [this.#plan, this.#context, this.#ask] = [plan, context, ask];
+    if (plan.session) this.#saved = new SavedSession(context.config, plan.session);
   }
 
   /** Whether the agent is gone, and with it what it remembered. */
@@ -59,12 +38,16 @@ export class Conversation {
     return this.#hasBegun;
   }
 
-  /** Never rejects. With `isLast`, or when the agent can take no more, the conversation is closed first. */
+  /**
+   * Never rejects. Of `next` only the text, the schema and the deadline count: the agent's rights are the first plan's.
+   * With `isLast`, or when the agent can take no more, the conversation is closed first.
+   */
   async say(
-    request: TurnRequest,
+    next: Plan,
     { isLast = false, ...options }: TurnOptions & { isLast?: boolean } = {},
   ): Promise<Envelope> {
-    const turn = this.#turn = new Turn(request, this.#plan, options);
+    const { redactor } = this.#context.secrets;
+    const turn = this.#turn = new Turn(next, redactor, options);
     let failure: unknown;
     const attempt = async (step: () => unknown): Promise<void> => {
       try {
@@ -82,7 +65,7 @@ export class Conversation {
     });
     turn.watchdog.stop();
     await attempt(() =>
-      this.#save({ task: firstLine(this.#plan.redactor.text(request.task)), status: failure ? "failed" : "done" })
+      this.#save({ task: firstLine(redactor.text(next.asked.task ?? "")), status: failure ? "failed" : "done" })
     );
     if (isLast || !this.#isOpen || !this.#agent?.connection.usable) {
       await attempt(async () => (await this.close()).forEach((undone) => turn.emit({ type: "denied", ...undone })));
@@ -106,10 +89,13 @@ export class Conversation {
   }
 
   async #ready(turn: Turn): Promise<RunningAgent> {
-    const { profile, saved, skills } = this.#plan;
+    const plan = this.#plan;
     const { signal } = turn.watchdog;
     if (!this.#agent) {
-      for (const { path, message } of skills.warnings) turn.emit({ type: "notice", message: `${path}: ${message}` });
+      for (const { path, message } of plan.skills.warnings) {
+        turn.emit({ type: "notice", message: `${path}: ${message}` });
+      }
+      const saved = this.#saved;
       this.#release = await saved?.hold(
         () => this.#turn?.watchdog.abort(new Failure("cancelled", "Cancelled by `acp sessions cancel`")),
         {
@@ -119,20 +105,22 @@ export class Conversation {
         },
       );
       const ask = this.#ask;
-      this.#agent = await startAgent(this.#plan, sessionToResume(this.#plan), {
+      this.#agent = await startAgent(plan, this.#context, {
+        signal,
+        saved: saved && { stateFolder: saved.agentState, sessionId: saved.idFor(plan) },
         emit: (event) => this.#hear(event),
         onActivity: () => this.#turn?.watchdog.touch(),
         ask: ask && ((call, signal) => this.#turn?.watchdog.excuse(ask(call, signal)) ?? Promise.resolve(false)),
-      }, signal);
+      });
     }
-    turn.watchdog.watchForStall(profile.idleTimeoutMs);
+    turn.watchdog.watchForStall(plan.idleTimeoutMs);
     if (this.#isOpen) return this.#agent;
     await this.#agent.session.open(signal);
     this.#isOpen = true;
-    if (saved && !this.#agent.session.restoreMethod) {
+    if (this.#saved && !this.#agent.session.restoreMethod) {
       turn.emit({
         type: "notice",
-        message: `Agent ${quote(profile.name)} cannot restore sessions, so a later run cannot continue this one`,
+        message: `Agent ${quote(plan.agent)} cannot restore sessions, so a later run cannot continue this one`,
       });
     }
     return this.#agent;
@@ -151,9 +139,9 @@ export class Conversation {
   }
 
   #save(turn?: { task: string; status: string }): void {
-    const { saved, profile } = this.#plan;
+    const { agent, cwd } = this.#plan;
     const sessionId = this.#agent?.connection.sessionId;
     if (!this.#release || !this.#hasBegun || !sessionId) return;
-    saved?.save({ agent: profile.name, cwd: profile.cwd, session_id: sessionId }, turn);
+    this.#saved?.save({ agent, cwd, session_id: sessionId }, turn);
   }
 }

@@ -1,42 +1,29 @@
+import { mkdirSync } from "node:fs";
 import { basename } from "node:path";
 import { Failure, messageOf, quote, UsageError } from "../base/errors.ts";
 import { realPath } from "../base/paths.ts";
-import { secretsOf } from "../broker/secrets.ts";
 import type { Config } from "../config/schema.ts";
 import { removeFolder } from "../sandbox/remove_tree.ts";
-import { delegate } from "./conversation.ts";
-import { buildEnvelope, type Envelope, firstLine } from "./envelope.ts";
-import { type AgentProfile, resolveProfile } from "./profile.ts";
-import type { AgentRequest, DelegateContext, DelegateRequest, TurnOptions } from "./request.ts";
 import { type Copy, filesIn, leftCopy, makeCopy, removeCopy } from "../workspace/copy.ts";
 import { adoptAbandoned, keepFolder, newFolder, savePatch } from "../workspace/folders.ts";
 import { type Changes, changesIn } from "../workspace/patch.ts";
-import { checkoutToCopy, movedToCopy } from "./copy_request.ts";
 import { type Snapshot, takeSnapshot } from "../workspace/snapshot.ts";
+import type { Context } from "./context.ts";
+import { type Envelope, firstLine, withFailure } from "./envelope.ts";
+import { reachInCopy } from "./plan/copy.ts";
+import type { Plan } from "./plan/plan.ts";
 
-/** The envelope of a task that may have run in a copy. */
-export interface PatchEnvelope extends Envelope {
-  patch?: string;
-  worktree?: {
-    /** The commit that was checked out. */
-    head: string;
-    files: number;
-    added: number;
-    removed: number;
-    /** The copy, if it holds changes that the patch lacks. */
-    kept: string;
-    patch_file?: string;
-  };
-}
-
-export interface WorktreeOptions extends TurnOptions {
+export interface Work {
+  /** Tells the user which task a killed run's changes are from. */
   label: string;
-  /** Puts the patch somewhere lasting. The copy is removed only if this returns. */
-  save(envelope: PatchEnvelope): void;
+  /** Given the plan as it holds in the copy. Never rejects. */
+  run(plan: Plan): Promise<Envelope>;
+  /** Puts the patch somewhere lasting; without it, it goes to a file. The copy is removed only if this returns. */
+  save?(envelope: Envelope): void;
 }
 
 /** Runs tasks in private copies. All copies of one checkout start from one snapshot of it. */
-export class Worktrees {
+export class Copies {
   readonly #config: Config;
   readonly #leftOut: string[];
   readonly #onNotice: (message: string) => void;
@@ -46,11 +33,11 @@ export class Worktrees {
   #recovered?: Promise<void>;
 
   /** No copy gets the files in `leftOut`. */
-  constructor(config: Config, onNotice: (message: string) => void, leftOut: string[] = []) {
+  constructor({ config, secrets }: Context, onNotice: (message: string) => void, leftOut: string[] = []) {
     this.#config = config;
     this.#onNotice = onNotice;
-    const { redactor } = secretsOf(config);
-    this.#redact = (text) => redactor.text(text);
+    // A pattern would also match code, and make the patch useless.
+    this.#redact = (text) => secrets.redactor.byValue.text(text);
     this.#leftOut = [config.file, config.file_state_dir, config.file_cache_dir, ...leftOut].map(realPath);
   }
 
@@ -61,56 +48,40 @@ export class Worktrees {
     })();
   }
 
-  /** Takes the snapshot that the request needs, unless it is taken. Throws a `UsageError`. */
-  async prepare(request: AgentRequest, profile: AgentProfile): Promise<{ checkout: string; snapshot: Snapshot }> {
-    const checkout = checkoutToCopy(request, profile);
+  /** Takes the snapshot that the plan needs, unless it is taken. Throws a `UsageError`. */
+  async prepare({ checkout, denyPaths }: Plan): Promise<Snapshot> {
     await this.recover();
-    const hidden = [...this.#leftOut, ...profile.denyPaths];
-    const key = JSON.stringify([checkout, hidden]);
-    if (!this.#snapshots.has(key)) {
+    const hidden = [...this.#leftOut, ...denyPaths];
+    return this.#snapshots.getOrInsertComputed(JSON.stringify([checkout, hidden]), () => {
       this.#snapshotFolders.push(newFolder(this.#config));
-      this.#snapshots.set(key, takeSnapshot(checkout, hidden, this.#snapshotFolders.at(-1)!));
-    }
-    const snapshot = await this.#snapshots.get(key)!.catch((cause) => {
-      throw new UsageError(`Cannot copy the checkout ${quote(checkout)}: ${messageOf(cause)}`, { cause });
-    });
-    return { checkout, snapshot };
+      return takeSnapshot(checkout!, hidden, this.#snapshotFolders.at(-1)!);
+    }).catch((cause) => Promise.reject(new UsageError(cannotCopy(checkout, cause), { cause })));
   }
 
-  /** As `delegate`, with the patch in the envelope however the task ends. */
-  async delegate(request: DelegateRequest, context: DelegateContext, options: WorktreeOptions): Promise<PatchEnvelope> {
-    const { label, save, signal, onEvent } = options;
-    const profile = resolveProfile(this.#config, request);
-    const { checkout, snapshot } = await this.prepare(request, profile);
+  /** Resolves to the envelope with the patch in it, however the task ends. */
+  async work(plan: Plan, { label, run, save }: Work): Promise<Envelope> {
+    const [snapshot, checkout] = [await this.prepare(plan), plan.checkout!];
     const folder = newFolder(this.#config);
-    const copy = await makeCopy(snapshot, folder, { label, checkout, sandbox: profile.sandbox }).catch(
-      async (cause) => {
-        await removeFolder(folder);
-        throw new Failure("start_failed", `Cannot copy the checkout ${quote(checkout)}: ${messageOf(cause)}`, {
-          cause,
-        });
-      },
-    );
-    const moved = movedToCopy(request, this.#config, profile, copy);
-    const plain = await delegate(moved.request, { ...context, config: moved.config }, {
-      signal,
-      onEvent: (event) => event.type === "end" ? undefined : onEvent?.(event),
-    }).catch(async (error) => {
-      await removeCopy(copy);
-      throw error;
+    const copy = await makeCopy(snapshot, folder, { label, checkout, sandbox: plan.sandbox }).catch(async (cause) => {
+      await removeFolder(folder);
+      throw new Failure("start_failed", cannotCopy(checkout, cause), { cause });
     });
-    const envelope = await this.#withPatch(plain, copy);
-    save(envelope);
-    if (!envelope.worktree?.kept) await this.#remove(copy);
-    onEvent?.({ type: "end", envelope });
+    const moved = { ...plan, ...reachInCopy(plan, plan.asked, copy) };
+    mkdirSync(moved.cwd, { recursive: true });
+    const envelope = await this.#withPatch(await run(moved), copy);
+    const { task_id, patch, worktree } = envelope;
+    if (save) save(envelope);
+    // What is printed may be lost in a pipe.
+    else worktree!.patch_file = patch ? savePatch(this.#config, task_id, patch) : "";
+    if (!worktree!.kept) await this.#remove(copy);
     return envelope;
   }
 
-  async close(): Promise<void> {
+  async [Symbol.asyncDispose](): Promise<void> {
     await Promise.all(this.#snapshotFolders.map(removeFolder));
   }
 
-  async #withPatch(envelope: Envelope, copy: Copy): Promise<PatchEnvelope> {
+  async #withPatch(envelope: Envelope, copy: Copy): Promise<Envelope> {
     // With no sandbox named, no agent started. There may be no sandbox to run git in, either.
     const changes = envelope.sandbox ? await this.#changesIn(copy) : NO_CHANGES;
     const { patch, isRedacted, missing, ...counts } = changes;
@@ -119,9 +90,7 @@ export class Worktrees {
     if (isRedacted) this.#onNotice(`A secret was redacted from the patch. The copy is kept in ${kept}`);
     if (missing.length === 0) return result;
     const message = `The patch lacks ${missing.join(", and ")}. The copy is kept in ${kept}`;
-    if (envelope.status === "failed") return { ...result, error: `${envelope.error}\n${message}` };
-    const { status, summary, error, error_code } = buildEnvelope({ failure: new Failure("patch_incomplete", message) });
-    return { ...result, status, summary, error, error_code };
+    return withFailure(result, new Failure("patch_incomplete", message));
   }
 
   #changesIn(copy: Copy): Promise<Changes> {
@@ -157,5 +126,8 @@ export class Worktrees {
     return removeCopy(copy).catch((error) => this.#onNotice(`Cannot remove ${copy.folder}: ${messageOf(error)}`));
   }
 }
+
+const cannotCopy = (checkout: unknown, cause: unknown): string =>
+  `Cannot copy the checkout ${quote(checkout)}: ${messageOf(cause)}`;
 
 const NO_CHANGES: Changes = { patch: "", files: 0, added: 0, removed: 0, isRedacted: false, missing: [] };

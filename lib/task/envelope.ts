@@ -22,6 +22,18 @@ export interface Envelope {
   denied: Denial[];
   /** The backend that confined the agent; `off`, or `remote` for a process that is not ours; empty if none started. */
   sandbox: string;
+  /** These two are there for a task that ran in a copy. */
+  patch?: string;
+  worktree?: {
+    /** The commit that was checked out. */
+    head: string;
+    files: number;
+    added: number;
+    removed: number;
+    /** The copy, if it holds changes that the patch lacks. */
+    kept: string;
+    patch_file?: string;
+  };
 }
 
 export interface Outcome extends
@@ -62,6 +74,13 @@ export function buildEnvelope({ text = "", json, failure, ...known }: Outcome): 
     denied: known.denied ?? [],
     sandbox: known.sandbox ?? "",
   };
+}
+
+/** The envelope of a task that ended, and then lost something. What it did give stays. */
+export function withFailure(envelope: Envelope, failure: unknown): Envelope {
+  if (envelope.status === "failed") return { ...envelope, error: `${envelope.error}\n${messageOf(failure)}` };
+  const { status, summary, error, error_code } = buildEnvelope({ failure });
+  return { ...envelope, status, summary, error, error_code };
 }
 
 /** The first line that is not blank, cut to the length of a summary. */

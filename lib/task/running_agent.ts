@@ -5,20 +5,24 @@ import type { Link } from "../acp/link.ts";
 import type { AskPermission } from "../acp/permissions.ts";
 import { Session } from "../acp/session.ts";
 import { StdioLink } from "../acp/stdio_link.ts";
-import { EXTENSIONS } from "../agents/presets.ts";
+import { EXTENSIONS, presetNamed } from "../agents/presets.ts";
 import { Failure, hasCode, messageOf, quote } from "../base/errors.ts";
-import { ownPathsOf } from "../config/own_paths.ts";
 import { openSandbox } from "../guard/open.ts";
 import type { Denial, Sandbox } from "../sandbox/sandbox.ts";
 import type { BrokeredTools } from "./brokered_tools.ts";
 import { confineAgent } from "./confine.ts";
+import type { Context } from "./context.ts";
 import type { RunEvent } from "./events.ts";
-import type { Plan } from "./plan.ts";
+import type { Plan } from "./plan/plan.ts";
+import { sandboxRequestOf } from "./sandbox_request.ts";
 
-export interface AgentHooks {
+export interface StartOptions {
   emit(event: RunEvent): void;
   onActivity(): void;
   ask?: AskPermission;
+  signal: AbortSignal;
+  /** For a saved session: where the agent's state is kept, and its id for the conversation if that has begun. */
+  saved?: { stateFolder: string; sessionId?: string };
 }
 
 /** A started agent, with its sandbox and the connection to it. Its session is not open yet. */
@@ -32,39 +36,40 @@ export interface RunningAgent {
   stop(): Promise<Denial[]>;
 }
 
-export async function startAgent(
-  plan: Plan,
-  resume: string | undefined,
-  hooks: AgentHooks,
-  signal: AbortSignal,
-): Promise<RunningAgent> {
-  const { profile } = plan;
-  const { sandbox, required, connect } =
-    await (profile.remote ? prepareRemote(plan) : prepareLocal(plan, hooks, signal));
+export async function startAgent(plan: Plan, context: Context, options: StartOptions): Promise<RunningAgent> {
+  const { emit, onActivity, ask, signal, saved } = options;
+  const { sandbox, required, connect } = await (plan.remote ? prepareRemote : prepareLocal)(plan, context, options);
   let tools: BrokeredTools | undefined;
   const release = async (): Promise<Denial[]> => (await Promise.all([sandbox.close(), tools?.close()]))[0];
   try {
-    if (plan.grant.length > 0) {
-      tools = await (await import("./brokered_tools.ts")).serveBrokeredTools(plan, sandbox.policy, hooks.emit);
+    if (plan.authProfiles.length > 0) {
+      tools = await (await import("./brokered_tools.ts")).serveBrokeredTools(plan, context, sandbox.policy, emit);
     }
     signal.throwIfAborted();
-    const dialect = profile.preset?.dialect ?? {};
-    const chosen = profile.sessionOptions;
-    const mode = dialect.refusesUnlisted?.(chosen) ? "unlisted" : profile.permissions;
-    const rules = { mode, policy: sandbox.policy, ask: hooks.ask } as const;
-    const connection = new Connection({ link: await connect(), sandbox, rules, extensions: EXTENSIONS, ...hooks });
-    const defaults = profile.permissions === "auto" ? {} : dialect.asking?.options ?? {};
+    const { dialect = {}, login } = presetNamed(plan.preset) ?? {};
+    const chosen = plan.sessionOptions;
+    const mode = dialect.refusesUnlisted?.(chosen) ? "unlisted" : plan.permissions;
+    const rules = { mode, policy: sandbox.policy, ask } as const;
+    const connection = new Connection({
+      link: await connect(),
+      sandbox,
+      rules,
+      extensions: EXTENSIONS,
+      emit,
+      onActivity,
+    });
+    const defaults = plan.permissions === "auto" ? {} : dialect.asking?.options ?? {};
     const session = new Session(connection, {
-      cwd: profile.cwd,
+      cwd: plan.cwd,
       dialect,
       options: { chosen, insisted: plan.insisted, defaults, required },
-      mcpServers: (capabilities) => [...profile.mcpServers, ...tools?.serversFor(capabilities) ?? []],
-      resume,
-      isSet: (name) => !profile.remote && Boolean(profile.env[name] ?? process.env[name]),
-      login: profile.preset?.login,
+      mcpServers: (capabilities) => [...plan.mcpServers, ...tools?.serversFor(capabilities) ?? []],
+      resume: saved?.sessionId,
+      isSet: (name) => !plan.remote && Boolean(plan.env[name] ?? process.env[name]),
+      login,
     });
     const stop = (): Promise<Denial[]> => connection.close().then(release);
-    return { connection, session, sandbox, sandboxName: profile.remote ? "remote" : sandbox.backend, stop };
+    return { connection, session, sandbox, sandboxName: plan.remote ? "remote" : sandbox.backend, stop };
   } catch (error) {
     await release();
     throw error;
@@ -77,24 +82,16 @@ interface Prepared {
   connect(): Promise<Link>;
 }
 
-async function prepareLocal(
-  { profile, config, skills, grant, saved, isSecret }: Plan,
-  { emit }: AgentHooks,
-  signal: AbortSignal,
-): Promise<Prepared> {
-  const { sandbox, program, sessionOptions } = await confineAgent(profile, config, {
-    extraReadPaths: skills.readPaths,
-    protectedPaths: skills.roots,
-    isSecret,
-    keepStateIn: saved?.agentState,
-    passesMcpServers: grant.length > 0,
+async function prepareLocal(plan: Plan, context: Context, { emit, signal, saved }: StartOptions): Promise<Prepared> {
+  const { sandbox, program, sessionOptions } = await confineAgent(plan, context, {
+    keepStateIn: saved?.stateFolder,
     signal,
     onNotice: (message) => emit({ type: "notice", message }),
   });
   const notStarted = (cause: unknown): never => {
     if (cause instanceof Failure) throw cause;
     const reason = hasCode(cause, "ENOENT") ? `command ${quote(program.command)} not found` : messageOf(cause);
-    throw new Failure("start_failed", `Cannot start agent ${quote(profile.name)}: ${reason}`, { cause });
+    throw new Failure("start_failed", `Cannot start agent ${quote(plan.agent)}: ${reason}`, { cause });
   };
   return {
     sandbox,
@@ -104,15 +101,8 @@ async function prepareLocal(
 }
 
 /** The sandbox cannot hold a process on another machine. It holds the files and terminals that it asks us for. */
-async function prepareRemote({ profile, config, skills, isSecret }: Plan): Promise<Prepared> {
+async function prepareRemote(plan: Plan, context: Context): Promise<Prepared> {
   const { openRemoteLink } = await import("../acp/remote_link.ts");
-  const sandbox = await openSandbox({
-    ...profile,
-    own: ownPathsOf(config),
-    backend: profile.sandbox,
-    readRoots: [...profile.readRoots, ...skills.readPaths],
-    protectedPaths: skills.roots,
-    isSecret,
-  });
-  return { sandbox, required: {}, connect: () => openRemoteLink(profile.remote!) };
+  const sandbox = await openSandbox(sandboxRequestOf(plan, context));
+  return { sandbox, required: {}, connect: () => openRemoteLink(plan.remote!) };
 }

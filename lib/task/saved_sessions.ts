@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { writeFileAtomically } from "../base/atomic_write.ts";
-import { Failure, messageOf, quote, UsageError } from "../base/errors.ts";
+import { Failure, forShell, messageOf, quote, UsageError } from "../base/errors.ts";
 import { acquireLock, isLocked, type LockOptions, removeIfEmpty } from "../base/lock.ts";
 import type { Config } from "../config/schema.ts";
 
@@ -80,6 +80,16 @@ export class SavedSession {
         cause,
       });
     }
+  }
+
+  /** The agent's id for the conversation, if there is one to continue. It stays with its agent and its folder. */
+  idFor({ agent, cwd }: Pick<SessionRecord, "agent" | "cwd">): string | undefined {
+    const record = this.read();
+    if (!record) return undefined;
+    const refuse = (why: string): UsageError => new UsageError(`Cannot continue session ${quote(this.name)}: ${why}`);
+    if (record.agent.toLowerCase() !== agent.toLowerCase()) throw refuse(`it belongs to agent ${quote(record.agent)}`);
+    if (record.cwd !== cwd) throw refuse(`it works in another folder; pass --cwd ${forShell(record.cwd)}`);
+    return record.session_id;
   }
 
   /** Records the conversation, with one more turn if `turn` is given. Only the holder of the lock may. */

@@ -1,7 +1,11 @@
 import type { SchemaDraft, SchemaObject as Schema } from "@cfworker/json-schema";
+import { existsSync } from "node:fs";
 import { messageOf, quote, UsageError } from "../base/errors.ts";
+import { MIB, readUserFile } from "../base/text.ts";
 import { findJson } from "./find_json.ts";
 
+const MAX_FILE_BYTES = 4 * MIB;
+const MAX_SCHEMA_VALUES = MIB;
 const MAX_PROBLEMS = 10;
 /** The validator recurses, and on Deno its stack ends soon after this. */
 const MAX_DEPTH = 100;
@@ -14,28 +18,44 @@ export interface OutputSchema {
   label: string;
   /** What the agent is told. */
   demand: string;
-  check(answer: string): SchemaCheck;
+  /** Missing for a bare label, which any JSON fits. */
+  schema?: Schema;
 }
 
-/**
- * From a JSON Schema as text, or from a bare label, which any JSON fits. Never reads a file: a model may have
- * written `text`.
- */
+/** From inline JSON, a file, or a bare label. Only for what the user wrote. */
+export function readOutputSchema(value: string): Promise<OutputSchema> {
+  if (!isSchemaFile(value)) return parseOutputSchema(value);
+  const text = readUserFile(value, "output schema", MAX_FILE_BYTES);
+  if (!isInline(text)) throw new UsageError(`Invalid output schema ${quote(value)}: expected a JSON object`);
+  return parseOutputSchema(text, value);
+}
+
+const isInline = (text: string): boolean => text.trimStart().startsWith("{");
+
+/** A mistyped file name must not pass for a label. */
+export function isSchemaFile(value: string): boolean {
+  return !isInline(value) && (existsSync(value) || /\/|\.(json|ya?ml)$/i.test(value));
+}
+
+/** A schema as text, also one that was given as a map. YAML's aliases can make a small file hold a huge one. */
+export function schemaText(schema: string | object): string {
+  let left = MAX_SCHEMA_VALUES;
+  return typeof schema === "string" ? schema : asUsageError("", () =>
+    JSON.stringify(schema, (_, value) => {
+      if (--left < 0) throw new Error("its aliases expand too far");
+      return value;
+    }));
+}
+
+/** From a JSON Schema as text, or from a bare label. Never reads a file: a model may have written `text`. */
 export async function parseOutputSchema(text: string, label: string = text): Promise<OutputSchema> {
   const demand = "End with a message that holds exactly one JSON value and nothing else.";
-  if (!text.trimStart().startsWith("{")) {
-    return {
-      label,
-      demand: `${demand} Its shape is named ${quote(text)}.`,
-      check: (answer) => check(answer, () => []),
-    };
-  }
-  const { schema, problemsOf } = await compile(text, label);
-  return {
-    label,
-    demand: `${demand} It must be valid against this JSON Schema:\n${JSON.stringify(schema)}`,
-    check: (answer) => check(answer, problemsOf),
-  };
+  if (!isInline(text)) return { label, demand: `${demand} Its shape is named ${quote(text)}.` };
+  const schema = asUsageError(label, (): Schema => JSON.parse(text));
+  const [slip] = (await checkerOf(SCHEMA_OF_SCHEMAS, label))(schema);
+  if (slip) throw invalid(label, slip);
+  await checkerOf(schema, label);
+  return { label, schema, demand: `${demand} It must be valid against this JSON Schema:\n${JSON.stringify(schema)}` };
 }
 
 /** The one follow-up that an agent gets after a mismatch. */
@@ -43,7 +63,8 @@ export function correction(schema: OutputSchema, problems: string[]): string {
   return `Your answer cannot be used:\n${problems.map((problem) => `- ${problem}`).join("\n")}\n\n${schema.demand}`;
 }
 
-function check(answer: string, problemsOf: (value: unknown) => string[]): SchemaCheck {
+export async function checkAnswer({ schema, label }: OutputSchema, answer: string): Promise<SchemaCheck> {
+  const problemsOf = schema ? await checkerOf(schema, label) : (): string[] => [];
   const candidates = findJson(answer).map((text) => {
     const value: unknown = JSON.parse(text);
     if (isDeeperThan(MAX_DEPTH, value)) return { text, problems: [`it is nested over ${MAX_DEPTH} levels deep`] };
@@ -89,34 +110,34 @@ const SCHEMA_OF_SCHEMAS: Schema = {
   },
 };
 
-async function compile(text: string, label: string): Promise<{ schema: Schema; problemsOf(value: unknown): string[] }> {
+/** The validator refuses a `$schema` that it does not know to the letter, such as draft 6's, so it is not shown one. */
+async function checkerOf({ $schema = "", ...schema }: Schema, label: string): Promise<(value: unknown) => string[]> {
   const { Validator } = await import("@cfworker/json-schema");
-  const invalid = (cause: unknown): UsageError =>
-    new UsageError(`Invalid output schema${label === text ? "" : ` ${quote(label)}`}: ${messageOf(cause)}`, { cause });
-  // The validator refuses a `$schema` that it does not know to the letter, such as draft 6's.
-  const checker = ({ $schema = "", ...schema }: Schema): (value: unknown) => string[] => {
-    const validator = new Validator(schema, { defaultDraft: draftOf($schema), shortCircuit: false });
-    return (value) => {
-      const { errors } = validator.validate(value);
-      // The others only say that something further in is wrong.
-      const innermost = errors.filter((error, index) =>
-        !errors[index + 1]?.keywordLocation.startsWith(`${error.keywordLocation}/`)
-      );
-      return innermost.slice(0, MAX_PROBLEMS).map(({ instanceLocation, error }) => `${instanceLocation}: ${error}`);
-    };
+  const validator = asUsageError(
+    label,
+    () => new Validator(schema, { defaultDraft: draftOf($schema), shortCircuit: false }),
+  );
+  return (value) => {
+    const { errors } = asUsageError(label, () => validator.validate(value));
+    // The others only say that something further in is wrong.
+    const innermost = errors.filter((error, index) =>
+      !errors[index + 1]?.keywordLocation.startsWith(`${error.keywordLocation}/`)
+    );
+    return innermost.slice(0, MAX_PROBLEMS).map(({ instanceLocation, error }) => `${instanceLocation}: ${error}`);
   };
-  const asUsageError = <T>(step: () => T): T => {
-    try {
-      return step();
-    } catch (cause) {
-      throw invalid(cause);
-    }
-  };
-  const schema = asUsageError((): Schema => JSON.parse(text));
-  const [slip] = checker(SCHEMA_OF_SCHEMAS)(schema);
-  if (slip) throw invalid(slip);
-  const problemsOf = asUsageError(() => checker(schema));
-  return { schema, problemsOf: (value) => asUsageError(() => problemsOf(value)) };
+}
+
+function asUsageError<T>(label: string, step: () => T): T {
+  try {
+    return step();
+  } catch (cause) {
+    throw invalid(label, cause);
+  }
+}
+
+function invalid(label: string, cause: unknown): UsageError {
+  const file = label && !isInline(label) ? ` ${quote(label)}` : "";
+  return new UsageError(`Invalid output schema${file}: ${messageOf(cause)}`, { cause });
 }
 
 function draftOf($schema: string): SchemaDraft {

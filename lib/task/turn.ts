@@ -2,11 +2,10 @@ import { Failure } from "../base/errors.ts";
 import type { Redactor } from "../broker/redactor.ts";
 import { buildEnvelope, type Envelope, newTaskId } from "./envelope.ts";
 import { EVENTS_VERSION, type RunEvent } from "./events.ts";
-import type { Plan } from "./plan.ts";
+import type { Plan } from "./plan/plan.ts";
 import { redactingEvents } from "./redacted_events.ts";
-import type { TurnOptions, TurnRequest } from "./request.ts";
 import type { RunningAgent } from "./running_agent.ts";
-import { correction } from "./structured_output.ts";
+import { checkAnswer, correction } from "./structured_output.ts";
 import { Transcript } from "./transcript.ts";
 import { Watchdog } from "./watchdog.ts";
 
@@ -18,25 +17,30 @@ const CODE_BY_STOP_REASON = new Map([
   ["max_turns", "truncated"],
 ]);
 
+export interface TurnOptions {
+  signal?: AbortSignal;
+  onEvent?(event: RunEvent): void;
+}
+
 /** One task put to an agent: its deadline, what was said, and the verdict. */
 export class Turn {
   readonly watchdog: Watchdog;
   readonly #id = newTaskId();
   readonly #startedAt = performance.now();
-  readonly #request: TurnRequest;
+  readonly #plan: Plan;
   readonly #transcript: Transcript;
   readonly #redactor: Redactor;
   readonly #onEvent?: (event: RunEvent) => void;
   #stopReason = "";
   #json?: { value: unknown };
 
-  constructor(request: TurnRequest, { profile, redactor }: Plan, { signal, onEvent }: TurnOptions) {
-    this.#request = request;
+  constructor(plan: Plan, redactor: Redactor, { signal, onEvent }: TurnOptions) {
+    this.#plan = plan;
     this.#redactor = redactor;
     this.#onEvent = onEvent && redactingEvents(redactor, onEvent);
-    this.watchdog = new Watchdog(profile.timeoutMs, signal);
+    this.watchdog = new Watchdog(plan.timeoutMs, signal);
     this.#transcript = new Transcript((failure) => this.watchdog.abort(failure));
-    this.emit({ type: "start", version: EVENTS_VERSION, task_id: this.#id, agent: profile.name });
+    this.emit({ type: "start", version: EVENTS_VERSION, task_id: this.#id, agent: plan.agent });
   }
 
   emit(event: RunEvent): void {
@@ -47,30 +51,32 @@ export class Turn {
 
   /** Puts the task to the agent, and throws the `Failure` that the answer amounts to, if it is not a good one. */
   async run(agent: RunningAgent, preamble: string, isLast: boolean): Promise<void> {
-    const { task, outputSchema } = this.#request;
+    const { asked: { task = "" }, outputSchema } = this.#plan;
     const { signal } = this.watchdog;
-    const problems = (): string[] | undefined =>
-      this.#stopReason === "end_turn" ? outputSchema?.check(this.#finalMessage).problems : undefined;
+    const problems = async (): Promise<string[] | undefined> =>
+      outputSchema && this.#stopReason === "end_turn"
+        ? (await checkAnswer(outputSchema, this.#finalMessage)).problems
+        : undefined;
     await this.#prompt(
       agent,
       [preamble, outputSchema ? `${task}\n\n${outputSchema.demand}` : task].filter(Boolean),
       false,
     );
     // The rest of the JSON may still be on its way.
-    if (problems()) await agent.connection.settle(signal);
-    const toMend = agent.connection.usable ? problems() : undefined;
+    if (await problems()) await agent.connection.settle(signal);
+    const toMend = agent.connection.usable ? await problems() : undefined;
     if (toMend) await this.#prompt(agent, [correction(outputSchema!, toMend)], true);
     if (isLast) agent.connection.endInput();
     await agent.connection.settle(signal);
     signal.throwIfAborted();
-    this.#judge();
+    await this.#judge();
   }
 
   finish(sandbox: string, failure: unknown): Envelope {
     const { text, usage, denied } = this.#transcript;
     const envelope = buildEnvelope({
       task_id: this.#id,
-      output_schema: this.#request.outputSchema?.label,
+      output_schema: this.#plan.outputSchema?.label,
       text: this.#redactor.text(text),
       json: this.#json,
       failure: failure && this.#redactor.error(failure),
@@ -95,10 +101,10 @@ export class Turn {
     this.#stopReason = await session.prompt(this.#redactor.byValue.json(texts), this.watchdog.signal);
   }
 
-  #judge(): void {
+  async #judge(): Promise<void> {
     const { completedToolCalls, denied } = this.#transcript;
     const finalMessage = this.#finalMessage;
-    // Codex answers a refusal by cancelling its turn, and OpenCode by ending it in silence.
+    // Some agents answer a refusal by cancelling their turn, and some by ending it in silence.
     const afterRefusal = denied.length > 0 ? `, after a refusal: ${denied.at(-1)!.reason}` : "";
     if (this.#stopReason !== "end_turn") {
       const code = CODE_BY_STOP_REASON.get(this.#stopReason) ?? "agent_error";
@@ -110,7 +116,7 @@ export class Turn {
         `The agent ended its turn with no text and no completed tool call${afterRefusal}`,
       );
     }
-    const checked = this.#request.outputSchema?.check(finalMessage);
+    const checked = this.#plan.outputSchema && await checkAnswer(this.#plan.outputSchema, finalMessage);
     if (checked?.problems) {
       throw new Failure("schema_mismatch", `The answer does not fit the output schema: ${checked.problems.join("; ")}`);
     }

@@ -1,15 +1,18 @@
+import type { AskPermission } from "../acp/permissions.ts";
 import { quote, UsageError } from "../base/errors.ts";
-import { checkTask, Conversation, delegate } from "./conversation.ts";
+import type { Context } from "./context.ts";
+import { Conversation } from "./conversation.ts";
 import type { Envelope } from "./envelope.ts";
-import { planAgent } from "./plan.ts";
-import type { DelegateContext, DelegateRequest, TurnOptions } from "./request.ts";
+import { type Parent, plan } from "./plan/plan.ts";
+import { run } from "./run.ts";
+import type { Task } from "./schema.ts";
+import type { TurnOptions } from "./turn.ts";
 
 const MAX_WARM_AGENTS = 16;
 
 interface Warm {
-  agent: string;
-  subdirectory?: string;
-  conversation: Promise<Conversation>;
+  first: Task;
+  conversation?: Conversation;
   /** The end of the queue: tasks on one name take turns. */
   latest: Promise<unknown>;
 }
@@ -19,53 +22,43 @@ interface Warm {
  * this process's own: a model cannot reach the user's saved sessions by guessing one.
  */
 export class WarmAgents {
-  readonly #context: DelegateContext;
+  readonly #context: Context;
+  readonly #ask?: AskPermission;
   readonly #sessions = new Map<string, Warm>();
 
-  constructor(context: DelegateContext) {
-    this.#context = context;
+  constructor(context: Context, ask?: AskPermission) {
+    [this.#context, this.#ask] = [context, ask];
   }
 
-  /** As `delegate`. */
-  async delegate({ session, ...request }: DelegateRequest, options: TurnOptions = {}): Promise<Envelope> {
-    if (!session) return delegate(request, this.#context, options);
-    checkTask(request.task);
-    const warm = this.#sessions.get(session) ?? this.#begin(session, request);
-    if (
-      warm.agent !== request.agent.toLowerCase() || (request.subdirectory ?? warm.subdirectory) !== warm.subdirectory
-    ) {
+  async delegate({ session, ...task }: Task, parent: Parent, options: TurnOptions): Promise<Envelope> {
+    const [context, ask] = [this.#context, this.#ask];
+    if (!session) return run(await plan(task, context, parent), context, { ...options, ask });
+    const warm = this.#sessions.getOrInsertComputed(session, () => this.#begin(task));
+    const { agent, subdirectory } = warm.first;
+    if (task.agent !== agent || (task.subdirectory || subdirectory) !== subdirectory) {
       throw new UsageError(
         `Cannot continue session ${quote(session)} with another agent or cwd: use a new session name`,
       );
     }
-    const result = warm.latest.then(async () => (await warm.conversation).say(request, options));
-    warm.latest = result.catch(() => this.#sessions.delete(session));
+    const result = warm.latest.then(async () => {
+      const next = await plan({ ...task, subdirectory }, context, parent);
+      return (warm.conversation ??= new Conversation(next, context, ask)).say(next, options);
+    });
+    // A first task that was refused leaves the name free, unless another waits for it.
+    const latest: Promise<unknown> = warm.latest = result.catch(() => {
+      if (!warm.conversation && warm.latest === latest) this.#sessions.delete(session);
+    });
     return await result;
   }
 
   async close(): Promise<void> {
-    const closing = [...this.#sessions.values()].map(async ({ conversation, latest }) => {
-      await latest;
-      await (await conversation.catch(() => undefined))?.close();
-    });
+    const closing = [...this.#sessions.values()].map((warm) => warm.latest.then(() => warm.conversation?.close()));
     this.#sessions.clear();
     await Promise.all(closing);
   }
 
-  #begin(name: string, request: DelegateRequest): Warm {
-    if (this.#sessions.size >= MAX_WARM_AGENTS) {
-      throw new UsageError(`Cannot keep more than ${MAX_WARM_AGENTS} sessions: continue one, or leave out session`);
-    }
-    const conversation = planAgent(request, request.task, this.#context).then((plan) =>
-      new Conversation(plan, this.#context.ask)
-    );
-    const warm = {
-      agent: request.agent.toLowerCase(),
-      subdirectory: request.subdirectory,
-      conversation,
-      latest: Promise.resolve(),
-    };
-    this.#sessions.set(name, warm);
-    return warm;
+  #begin(first: Task): Warm {
+    if (this.#sessions.size < MAX_WARM_AGENTS) return { first, latest: Promise.resolve() };
+    throw new UsageError(`Cannot keep more than ${MAX_WARM_AGENTS} sessions: continue one, or leave out session`);
   }
 }

@@ -11,9 +11,14 @@ import type { Config } from "../config/schema.ts";
 
 const copiesFolder = (config: Config): string => realPath(join(config.file_state_dir, "worktrees"));
 
+/** A container that starts again gets its old process id, so that alone does not make a folder ours. */
+const ours = new Set<string>();
+
 /** A folder's name says which process it belongs to. */
 function newName(config: Config): string {
-  return join(copiesFolder(config), `${process.pid}_${crypto.randomUUID().slice(0, 8)}_${hostname()}`);
+  const name = `${process.pid}_${crypto.randomUUID().slice(0, 8)}_${hostname()}`;
+  ours.add(name);
+  return join(copiesFolder(config), name);
 }
 
 export function newFolder(config: Config): string {
@@ -23,14 +28,14 @@ export function newFolder(config: Config): string {
 }
 
 /**
- * Takes over the folders of processes that have ended. Call it before making any: a container that starts again
- * gets its old process id. A lock would not do here, since it takes a suspended holder for a dead one.
+ * Takes over the folders of processes that have ended. A lock
+ * would not do here, since it takes a suspended holder for a dead one.
  */
 export function adoptAbandoned(config: Config): string[] {
   const parent = copiesFolder(config);
   return (existsSync(parent) ? readdirSync(parent) : []).flatMap((name) => {
     const [, pid, host] = /^(\d+)_[0-9a-f]{8}_(.*)$/.exec(name) ?? [];
-    if (host !== hostname() || (Number(pid) !== process.pid && isRunning(Number(pid)))) return [];
+    if (ours.has(name) || host !== hostname() || (Number(pid) !== process.pid && isRunning(Number(pid)))) return [];
     const adopted = newName(config);
     try {
       renameSync(join(parent, name), adopted);

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { findJson } from "../../lib/task/find_json.ts";
-import { parseOutputSchema } from "../../lib/task/structured_output.ts";
+import { checkAnswer, parseOutputSchema } from "../../lib/task/structured_output.ts";
 import { cliTest } from "../support/cli.ts";
 import { spawnScript, toolCall } from "../support/wire.ts";
 
@@ -65,11 +65,11 @@ cliTest("a bad schema is refused before the agent starts", async (world) => {
 });
 
 Deno.test("an answer that is ambiguous or cut off is never taken for the value", async () => {
-  const { check } = await parseOutputSchema("label");
+  const label = await parseOutputSchema("label");
   for (const answer of ['{"a": {"b": 1}', "See [1] for more.", 'Either {"a": 1} or {"a": 2}']) {
-    assert.ok(check(answer).problems, answer);
+    assert.ok((await checkAnswer(label, answer)).problems, answer);
   }
-  assert.deepEqual(check('As [1] says: {"a": "}"}').value, { a: "}" });
+  assert.deepEqual((await checkAnswer(label, 'As [1] says: {"a": "}"}')).value, { a: "}" });
 });
 
 Deno.test("findJson finds any object in any prose, fenced or not", () => {
@@ -95,6 +95,9 @@ Deno.test("findJson finds any object in any prose, fenced or not", () => {
 Deno.test("a schema is checked whichever draft it declares, and however it spells that", async () => {
   for (const draft of ["draft-04/schema#", "draft-06/schema#", "draft-07/schema", "draft/2020-12/schema", "schema#"]) {
     const schema = await parseOutputSchema(`{"$schema": "https://json-schema.org/${draft}", "required": ["a"]}`);
-    assert.deepEqual([schema.check('{"a": 1}').value, schema.check("{}").problems.length], [{ a: 1 }, 1]);
+    assert.deepEqual(
+      [(await checkAnswer(schema, '{"a": 1}')).value, (await checkAnswer(schema, "{}")).problems.length],
+      [{ a: 1 }, 1],
+    );
   }
 });

@@ -5,13 +5,12 @@ import { mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { UsageError } from "../../lib/base/errors.ts";
-import { entriesIn } from "../../lib/cli/batch/task_file.ts";
-import { parseTaskLine } from "../../lib/cli/batch/task_line.ts";
+import { entriesIn } from "../../lib/batch/task_file.ts";
 import { resultPieces } from "../../lib/batch/result.ts";
 import { ResultsFile } from "../../lib/batch/results_file.ts";
 import { jsonLines } from "./support.ts";
 
-const tasksIn = async (text, path = "-") => (await entriesIn(text, path)).map(({ read }) => parseTaskLine(read()));
+const tasksIn = async (text, path = "-") => (await entriesIn(text, path)).map(({ read }) => read());
 const piece = fc.constantFrom("a", " ", "\n", "\r", "\t", '"', "\\", "#", ": ", "{", "007", "語", "😀", "\u2028", "\0");
 const text = fc.string({ unit: piece });
 
@@ -22,7 +21,7 @@ Deno.test("tasks come back as written, whatever the format and the line ends", a
     fc.asyncProperty(fc.array(task, { minLength: 1 }), layout, async (tasks, [end, isYaml]) => {
       const yamlOf = ({ id, task }) => `- ID: ${JSON.stringify(id)}${end}  task: ${JSON.stringify(task)}`;
       const file = end + tasks.map((task) => isYaml ? yamlOf(task) : JSON.stringify(task)).join(end);
-      assert.deepEqual(await tasksIn(file), tasks.map((task) => ({ ...task, flags: {} })));
+      assert.deepEqual(await tasksIn(file), tasks.map((task) => ({ ...task })));
     }),
     { seed: 6, numRuns: 300 },
   );

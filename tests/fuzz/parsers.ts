@@ -4,8 +4,7 @@ import { unescape } from "node:querystring";
 import { UsageError } from "../../lib/base/errors.ts";
 import { parseYaml, YamlError } from "../../lib/base/yaml.ts";
 import { matchesPrefix } from "../../lib/broker/prefixes.ts";
-import { entriesIn } from "../../lib/cli/batch/task_file.ts";
-import { parseTaskLine } from "../../lib/cli/batch/task_line.ts";
+import { entriesIn } from "../../lib/batch/task_file.ts";
 import { metadataOf, parseFrontMatter } from "../../lib/skills/front_matter.ts";
 import { fuzz, mutated } from "./support.ts";
 
@@ -53,7 +52,7 @@ Deno.test("a task file gives whole tasks, or is refused", () => {
   ];
   return fuzz(mutated(samples, YAML_PIECES), async (text) => {
     for (const { read } of await unlessRefused(UsageError, () => entriesIn(text, "tasks")) ?? []) {
-      const line = await unlessRefused(UsageError, () => parseTaskLine(read()));
+      const line = await unlessRefused(UsageError, read);
       if (line) assert.ok(line.id.trim() && typeof line.task === "string");
     }
   });

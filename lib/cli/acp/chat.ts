@@ -3,32 +3,32 @@ import { createInterface } from "node:readline";
 import { Interrupted } from "../../base/errors.ts";
 import { abortable } from "../../base/waiting.ts";
 import type { Config } from "../../config/schema.ts";
-import { checkTask, Conversation } from "../../task/conversation.ts";
-import { planAgent } from "../../task/plan.ts";
-import { EventsFile } from "../events_file.ts";
+import { contextOf } from "../../task/context.ts";
+import { Conversation } from "../../task/conversation.ts";
+import { EventsFile } from "../../task/events_file.ts";
+import { checkTask, plan } from "../../task/plan/plan.ts";
+import type { Task } from "../../task/schema.ts";
 import { EXIT, exitCodeOfError, exitCodeOfErrorCode } from "../exit_codes.ts";
 import { interruption } from "../interruption.ts";
 import { note, paint, printable, printJson } from "../output.ts";
 import { AT_TERMINAL } from "../terminal.ts";
 import { terminalAsker } from "./ask.ts";
-import type { AgentFlags } from "./flags.ts";
-import { requestOf } from "./request.ts";
 import { TaskView } from "./view.ts";
 
 const FAREWELLS = ["/exit", "/quit"];
 
 /** `acp chat`. Resolves to the exit code: at a terminal that of a turn that ended the chat, in a script that of any. */
-export async function chat(flags: AgentFlags & { json?: boolean }, config: Config): Promise<number> {
-  const request = requestOf(flags);
+export async function chat(flags: Task, config: Config): Promise<number> {
+  const context = await contextOf(config);
   const view = new TaskView(flags);
-  const { profile } = await planAgent(request, "", { config });
+  const idle = await plan(flags, context);
   const events = flags.events ? new EventsFile(flags.events) : undefined;
   const atTerminal = AT_TERMINAL.stdin;
   const ended = interruption(atTerminal ? ["SIGTERM", "SIGHUP"] : undefined);
   let turn = new AbortController();
   if (atTerminal) {
     process.on("SIGINT", () => turn.abort(new Interrupted("SIGINT")));
-    note(paint("dim", `Chatting with ${printable(profile.name)}. Ctrl-C cancels a turn; Ctrl-D or /exit leaves.`));
+    note(paint("dim", `Chatting with ${printable(idle.agent)}. Ctrl-C cancels a turn; Ctrl-D or /exit leaves.`));
   }
   let conversation: Conversation | undefined;
   let code: number = EXIT.done;
@@ -38,9 +38,9 @@ export async function chat(flags: AgentFlags & { json?: boolean }, config: Confi
       if (!task.trim()) continue;
       checkTask(task);
       // The first task may name skills, and the agent's rights are fixed when it starts.
-      conversation ??= new Conversation(await planAgent(request, task, { config }), terminalAsker(view.screen));
+      conversation ??= new Conversation(await plan({ ...flags, task }, context), context, terminalAsker(view.screen));
       turn = new AbortController();
-      const envelope = await conversation.say({ task }, {
+      const envelope = await conversation.say({ ...idle, asked: { task } }, {
         signal: AbortSignal.any([ended, turn.signal]),
         onEvent: (event) => (events?.write(event), view.show(event)),
       });

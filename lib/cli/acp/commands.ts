@@ -1,7 +1,8 @@
 import process from "node:process";
+import { taskSchema } from "../../task/schema.ts";
 import { addBatchCommand } from "../batch/commands.ts";
 import { type Command, configOf, examples } from "../command.ts";
-import { agentCommand, spawnCommand } from "./flags.ts";
+import { withFlags } from "../flags.ts";
 
 export function addAcpCommands(program: Command): void {
   const acp = program.command("acp").description("delegate tasks to ACP coding agents")
@@ -17,7 +18,9 @@ export function addAcpCommands(program: Command): void {
 }
 
 function addSpawn(acp: Command): void {
-  const spawn = spawnCommand().copyInheritedSettings(acp).description("hand one task to an agent")
+  withFlags(acp.command("spawn"), taskSchema, { without: ["task"], required: ["agent"] }).description(
+    "hand one task to an agent",
+  )
     .argument("<task>", "what to do; - reads it from stdin")
     .addHelpText(
       "after",
@@ -28,19 +31,20 @@ function addSpawn(acp: Command): void {
       ),
     )
     .action(async (task, flags, command) => {
-      process.exitCode = await (await import("./spawn.ts")).spawn(task, flags, () => configOf(command));
+      process.exitCode = await (await import("./spawn.ts")).spawn({ ...flags, task }, () => configOf(command));
     });
-  acp.addCommand(spawn);
 }
 
 function addChat(acp: Command): void {
-  const chat = agentCommand("chat").copyInheritedSettings(acp).description("hold many turns with one warm agent")
+  withFlags(acp.command("chat"), taskSchema, {
+    without: ["task", "outputSchema", "worktree", "json"],
+    required: ["agent"],
+  }).description("hold many turns with one warm agent")
     .option("--json", "print each turn's envelope on one line")
     .addHelpText("after", examples("mistermorph acp chat --agent claude --permissions ask"))
     .action(async (flags, command) => {
       process.exitCode = await (await import("./chat.ts")).chat(flags, await configOf(command));
     });
-  acp.addCommand(chat);
 }
 
 function addSessions(acp: Command): void {

@@ -1,47 +1,45 @@
-import { messageOf } from "../../base/errors.ts";
+import { forShell, messageOf } from "../../base/errors.ts";
 import type { Config } from "../../config/schema.ts";
-import { delegate, MAX_TASK_LENGTH } from "../../task/conversation.ts";
-import { buildEnvelope } from "../../task/envelope.ts";
-import { EventsFile } from "../events_file.ts";
+import { contextOf } from "../../task/context.ts";
+import { buildEnvelope, type Envelope } from "../../task/envelope.ts";
+import { EventsFile } from "../../task/events_file.ts";
+import { MAX_TASK_LENGTH, plan } from "../../task/plan/plan.ts";
+import { run } from "../../task/run.ts";
+import type { Task } from "../../task/schema.ts";
 import { exitCodeOfErrorCode } from "../exit_codes.ts";
 import { interruption } from "../interruption.ts";
-import { complain, printJson } from "../output.ts";
+import { complain, note, printable, printJson } from "../output.ts";
 import { readStdin } from "../stdin.ts";
 import { terminalAsker } from "./ask.ts";
-import type { TaskFlags } from "./flags.ts";
-import { outputSchemaOf, requestOf } from "./request.ts";
-import { TaskView } from "./view.ts";
-
-type SpawnFlags = TaskFlags & { agent: string };
+import { formatChanges, TaskView } from "./view.ts";
 
 /** `acp spawn`. Resolves to the exit code. With `--json` a bad config or request gets an envelope too. */
-export async function spawn(task: string, flags: SpawnFlags, loadConfig: () => Promise<Config>): Promise<number> {
+export async function spawn(task: Task, loadConfig: () => Promise<Config>): Promise<number> {
   let signal: AbortSignal | undefined;
   let events: EventsFile | undefined;
-  const run = async (): ReturnType<typeof delegate> => {
-    const config = await loadConfig();
-    const request = {
-      ...requestOf(flags),
-      outputSchema: flags.outputSchema ? await outputSchemaOf(flags.outputSchema) : undefined,
-      task: task === "-" ? await readStdin(MAX_TASK_LENGTH) : task,
-    };
-    if (flags.events) events = new EventsFile(flags.events);
+  const start = async (): Promise<Envelope> => {
+    const context = await contextOf(await loadConfig());
+    const planned = await plan(task.task === "-" ? { ...task, task: await readStdin(MAX_TASK_LENGTH) } : task, context);
+    if (task.events) events = new EventsFile(task.events);
     signal = interruption();
-    const view = new TaskView(flags, Boolean(request.outputSchema));
-    const start = flags.worktree ? (await import("../batch/spawn_in_copy.ts")).spawnInCopy : delegate;
-    return start(request, { config, ask: terminalAsker(view.screen) }, {
-      signal,
-      onEvent(event): void {
-        events?.write(event);
-        view.show(event);
-      },
-    });
+    const view = new TaskView(task, Boolean(planned.outputSchema));
+    const onEvent: typeof view.show = (event) => (events?.write(event), view.show(event));
+    return run(planned, context, { signal, onEvent, ask: terminalAsker(view.screen) });
   };
-  const envelope = await run().catch((failure) => {
+  const envelope = await start().catch((failure) => {
     complain(messageOf(failure));
-    return buildEnvelope({ failure, output_schema: flags.outputSchema });
+    return buildEnvelope({ failure, output_schema: task.outputSchema });
   });
-  if (flags.json) printJson(envelope);
+  if (envelope.worktree) noteChanges(envelope.worktree);
+  if (task.json) printJson(envelope);
   events?.close();
   return exitCodeOfErrorCode(envelope.error_code, signal);
+}
+
+function noteChanges(changes: NonNullable<Envelope["worktree"]>): void {
+  const { files, patch_file, kept } = changes;
+  if (patch_file) {
+    const counts = `${files} file${files === 1 ? "" : "s"} (${formatChanges(changes)})`;
+    note(`Changed ${counts}. At the top of the checkout: git apply ${printable(forShell(patch_file))}`);
+  } else if (!kept) note("No file was changed");
 }

@@ -121,6 +121,10 @@ export function formatTokens(
   return total_tokens ? `${total_tokens.toLocaleString("en-US")} tokens` : "";
 }
 
+export function formatChanges({ added, removed }: { added: number; removed: number }): string {
+  return `+${added} -${removed}`;
+}
+
 export function formatCost({ cost }: Usage): string {
   return cost ? `${cost.amount.toFixed(4)} ${brief(cost.currency)}` : "";
 }

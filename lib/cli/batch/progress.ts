@@ -1,11 +1,11 @@
 import { formatDuration } from "../../base/duration.ts";
 import type { Result } from "../../batch/result.ts";
+import type { BatchTask } from "../../batch/task.ts";
 import type { RunEvent } from "../../task/events.ts";
+import { formatChanges } from "../acp/view.ts";
 import { paint, printable } from "../output.ts";
 import { Screen } from "../screen.ts";
 import { oneLine } from "../table.ts";
-import type { CheckedTask } from "./check.ts";
-import { formatChanges } from "./report.ts";
 
 const MAX_LINE_LENGTH = 300;
 const MAX_NAMES_SHOWN = 8;
@@ -15,16 +15,18 @@ const brief = (text: string): string => oneLine(text.slice(0, MAX_LINE_LENGTH));
 /** A line for each result on stderr. At a terminal, a live line under them has the counts and the running tasks. */
 export class Progress {
   readonly screen = new Screen();
-  readonly #running = new Set<CheckedTask>();
+  readonly #running = new Set<BatchTask>();
   readonly #notices = new Set<string>();
   #total = 0;
   #finished = 0;
   #failed = 0;
 
-  begin(tasks: CheckedTask[], doneBefore: number): void {
+  begin(tasks: BatchTask[], doneBefore: number): void {
     [this.#total, this.#finished] = [tasks.length + doneBefore, doneBefore];
     if (doneBefore) this.note(`Resuming: ${doneBefore} of ${this.#total} are already done`);
-    for (const grant of new Set(tasks.flatMap((task) => task.grants))) this.note(`The task file grants ${grant}`);
+    for (const grant of new Set(tasks.flatMap((task) => task.plan.widenings))) {
+      this.note(`The task file grants ${grant}`);
+    }
     if (tasks.some(({ id, lane }, index) => id === tasks[index + 1]?.id && lane === tasks[index + 1]?.lane)) {
       this.note("The agents take turns in one folder, so each sees the changes of those before it");
     }
@@ -35,8 +37,9 @@ export class Progress {
     this.screen.line(`${paint("yellow", "note:")} ${printable(message)}`);
   }
 
-  show(task: CheckedTask, event: RunEvent): void {
+  show(task: BatchTask, event: RunEvent): void {
     const detail = (text: string): void => this.screen.line(paint("dim", `${brief(task.label)}: ${brief(text)}`));
+    const showsTools = task.plan.asked.observeProfile === "long_shell";
     switch (event.type) {
       case "start":
         this.#running.add(task);
@@ -47,14 +50,14 @@ export class Progress {
         this.#notices.add(event.message);
         return this.note(`${task.label}: ${event.message}`);
       case "tool_call":
-        return task.showsTools && event.started ? detail(event.title || event.kind) : undefined;
+        return showsTools && event.started ? detail(event.title || event.kind) : undefined;
       case "tool_output":
       case "log":
-        return task.showsTools ? event.text.trimEnd().split("\n").forEach(detail) : undefined;
+        return showsTools ? event.text.trimEnd().split("\n").forEach(detail) : undefined;
     }
   }
 
-  finish(task: CheckedTask, { status, error, error_code, duration_ms, denied, worktree }: Result): void {
+  finish(task: BatchTask, { status, error, error_code, duration_ms, denied, worktree }: Result): void {
     this.#running.delete(task);
     this.#finished++;
     if (status !== "done") this.#failed++;

@@ -1,58 +1,40 @@
 // What a batch prints on stdout.
 import type { Usage } from "../../acp/events.ts";
 import { formatDuration } from "../../base/duration.ts";
-import type { Result } from "../../batch/result.ts";
-import { formatCost, formatTokens } from "../acp/view.ts";
+import type { Batch } from "../../batch/schema.ts";
+import type { Summary } from "../../batch/summary.ts";
+import type { BatchTask } from "../../batch/task.ts";
+import { formatChanges, formatCost, formatTokens } from "../acp/view.ts";
 import { print, printJson } from "../output.ts";
 import { formatTable, oneLine } from "../table.ts";
-import type { CheckedTask } from "./check.ts";
-import type { BatchFlags } from "./commands.ts";
 
-/** What is remembered of a result. Its text is only in the file. */
-export type Row = Pick<Result, "status" | "error_code" | "duration_ms" | "usage" | "worktree">;
-
-export function rowOf({ status, error_code, duration_ms, usage, worktree }: Result): Row {
-  return { status, error_code, duration_ms, usage, worktree };
-}
-
-export function formatChanges({ added, removed }: { added: number; removed: number }): string {
-  return `+${added} -${removed}`;
-}
-
-export function printSummary(tasks: CheckedTask[], rows: Map<CheckedTask, Row>, flags: BatchFlags): void {
-  const done = [...rows.values()].filter((row) => row.status === "done").length;
-  const counts = { total: tasks.length, done, failed: rows.size - done, not_started: tasks.length - rows.size };
-  if (flags.json) {
-    const list = tasks.map((task) => ({
-      id: task.id,
-      agent: task.profile.name,
-      status: "not_started",
-      ...rows.get(task),
-    }));
-    return printJson({ ...counts, out: flags.out, tasks: list });
-  }
-  if (flags.agents && tasks.length > 0) print(`${comparison(tasks, rows)}\n`);
-  const notStarted = counts.not_started ? `, ${counts.not_started} not started` : "";
-  print(`${done} done, ${counts.failed} failed${notStarted}. The results are in ${oneLine(flags.out!)}\n`);
+export function printSummary(summary: Summary, { json, agents }: Batch): void {
+  const { done, failed, not_started, out, tasks } = summary;
+  if (json) return printJson(summary);
+  if (agents && tasks.length > 0) print(`${comparison(tasks)}\n`);
+  print(
+    `${done} done, ${failed} failed${not_started ? `, ${not_started} not started` : ""}. The results are in ${
+      oneLine(out)
+    }\n`,
+  );
 }
 
 /** Each task's agents one under another, then each agent's totals. */
-function comparison(tasks: CheckedTask[], rows: Map<CheckedTask, Row>): string {
+function comparison(tasks: Summary["tasks"]): string {
   const each = tasks.map((task, index) => {
-    const row = rows.get(task);
-    const status = row ? row.error_code || row.status : "not started";
-    return [task.id === tasks[index - 1]?.id ? "" : task.id, task.profile.name, status, ...figures(row ? [row] : [])];
+    const status = task.status === "not_started" ? "not started" : task.error_code || task.status;
+    return [task.id === tasks[index - 1]?.id ? "" : task.id, task.agent, status, ...figures([task])];
   });
-  const totals = [...Map.groupBy(tasks, (task) => task.profile.name)].map(([agent, own], index) => {
-    const finished = own.flatMap((task) => rows.get(task) ?? []);
-    const done = finished.filter((row) => row.status === "done").length;
-    return [index ? "" : "(all)", agent, `${done}/${own.length} done`, ...figures(finished)];
+  const totals = [...Map.groupBy(tasks, (task) => task.agent)].map(([agent, own], index) => {
+    const done = own.filter((task) => task.status === "done").length;
+    return [index ? "" : "(all)", agent, `${done}/${own.length} done`, ...figures(own)];
   });
   return formatTable(["TASK", "AGENT", "STATUS", "TIME", "TOKENS", "COST", "LINES"], [...each, ...totals]);
 }
 
 /** Time, tokens, cost and lines changed, added up. */
-function figures(rows: Row[]): string[] {
+function figures(tasks: Summary["tasks"]): string[] {
+  const rows = tasks.filter((task) => task.status !== "not_started");
   const sum = <Item>(items: Item[], pick: (item: Item) => number): number =>
     items.reduce((total, item) => total + pick(item), 0);
   const tokensOf = ({ input_tokens = 0, output_tokens = 0, total_tokens }: Usage): number =>
@@ -70,16 +52,16 @@ function figures(rows: Row[]): string[] {
 }
 
 /** `--dry-run`. */
-export function printPlan(tasks: CheckedTask[], { json }: BatchFlags): void {
-  const plans = tasks.map(({ id, profile, worktree, grants }) => ({
+export function printPlan(tasks: BatchTask[], { json }: Batch): void {
+  const plans = tasks.map(({ id, plan }) => ({
     id,
-    agent: profile.name,
-    cwd: profile.cwd,
-    sandbox: profile.remote ? "remote" : profile.sandbox,
-    worktree,
-    read_roots: profile.readRoots,
-    write_roots: worktree ? [] : profile.writeRoots,
-    grants,
+    agent: plan.agent,
+    cwd: plan.cwd,
+    sandbox: plan.remote ? "remote" : plan.sandbox,
+    worktree: Boolean(plan.checkout),
+    read_roots: plan.readRoots,
+    write_roots: plan.checkout ? [] : plan.writeRoots,
+    grants: plan.widenings,
   }));
   if (json) return printJson({ tasks: plans });
   print(formatTable(

@@ -3,21 +3,22 @@ import { Toolbox } from "../../loop/toolbox.ts";
 import { quote } from "../../base/errors.ts";
 import type { Config } from "../../config/schema.ts";
 import { serveOverStdio } from "../../mcp/stdio.ts";
-import { EventsFile } from "../events_file.ts";
+import { contextOf } from "../../task/context.ts";
+import { EventsFile } from "../../task/events_file.ts";
+import { planTools } from "../../task/plan/tools.ts";
 import { EXIT, exitCodeOfError } from "../exit_codes.ts";
 import { interruption } from "../interruption.ts";
 import { note, warn } from "../output.ts";
 import { AT_TERMINAL } from "../terminal.ts";
-import type { ParentFlags } from "./commands.ts";
-import { rightsOf } from "./rights.ts";
+import type { ParentFlags } from "./flags.ts";
 
 /** `mcp`. Resolves to the exit code once the host has left and every agent has ended. */
 export async function serveMcp(flags: ParentFlags, config: Config): Promise<number> {
-  // Desktop hosts start their servers in `/` or the home folder.
-  const rights = rightsOf(flags, config, { mayLackWorkspace: true });
+  const context = await contextOf(config, flags);
+  const plan = await planTools({ ...flags, isForHost: true }, context);
   const events = flags.events ? new EventsFile(flags.events) : undefined;
-  const toolbox = await Toolbox.open(config, rights, { emit: (event) => events?.write(event) });
-  const { redactor, skills: { catalogue } } = toolbox;
+  const toolbox = new Toolbox(plan, context, { emit: (event) => events?.write(event) });
+  const [{ redactor }, { catalogue }] = [context.secrets, plan.skills];
   toolbox.notices.forEach(warn);
   if (!config.tools.acp_spawn.enabled) warn(`acp_spawn is off: set tools.acp_spawn.enabled in ${quote(config.file)}`);
   if (AT_TERMINAL.stdin) note("Waiting for an MCP host on stdin. Ctrl-C ends it");

@@ -4,17 +4,16 @@ import { messageOf, UsageError } from "../../base/errors.ts";
 import { SecretReference } from "../../config/fields.ts";
 import type { ModelConfig } from "../../config/llm_schema.ts";
 import type { Config } from "../../config/schema.ts";
-import { checkTask, MAX_TASK_LENGTH } from "../../task/conversation.ts";
 import { buildEnvelope } from "../../task/envelope.ts";
+import { EventsFile } from "../../task/events_file.ts";
+import { checkTask, MAX_TASK_LENGTH } from "../../task/plan/plan.ts";
 import { terminalAsker } from "../acp/ask.ts";
-import { EventsFile } from "../events_file.ts";
 import { exitCodeOfErrorCode } from "../exit_codes.ts";
 import { interruption } from "../interruption.ts";
 import { complain, printJson } from "../output.ts";
 import { readStdin } from "../stdin.ts";
 import { AT_TERMINAL } from "../terminal.ts";
-import type { RunFlags } from "./commands.ts";
-import { rightsOf } from "./rights.ts";
+import type { RunFlags } from "./flags.ts";
 import { RunView } from "./view.ts";
 
 /** The Go program's flags for features that we lack. */
@@ -38,8 +37,7 @@ export async function run(
     const unsupported = UNSUPPORTED.find(([key]) => flags[key]);
     if (unsupported) throw new UsageError(`${unsupported[1]} is not supported: ${unsupported[2]}`);
     const config = withLimits(await loadConfig(), flags);
-    const rights = rightsOf(flags, config);
-    const request = { ...rights, task: await taskOf(task, flags), model: modelOf(flags), profile: flags.profile };
+    const request = { ...flags, task: await taskOf(task, flags), llm: modelOf(flags) };
     if (flags.events) events = new EventsFile(flags.events);
     signal = interruption();
     const view = new RunView(json);

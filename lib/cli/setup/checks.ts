@@ -1,16 +1,14 @@
 // What `doctor` looks at. Each problem's message holds its fix.
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
-import { homedir, tmpdir } from "node:os";
-import { join } from "node:path";
+import { existsSync } from "node:fs";
 import pMap from "p-map";
 import { forShell, messageOf } from "../../base/errors.ts";
-import { isInside, realPath, resolveUserPath } from "../../base/paths.ts";
 import { findId } from "../../broker/grants.ts";
 import { resolveSecret } from "../../broker/secrets.ts";
 import type { Config } from "../../config/schema.ts";
 import { agentAvailability } from "../../task/availability.ts";
 import { checkAgent, type Checkup, type CheckupOptions } from "../../task/checkup.ts";
-import { configuredAgent, entryFor } from "../../task/profile.ts";
+import type { Context } from "../../task/context.ts";
+import { configuredAgent, profileNamed } from "../../task/plan/profile.ts";
 import { listBackends } from "../../sandbox/backends/choose.ts";
 import type { SkillLibrary } from "../../skills/load.ts";
 
@@ -83,15 +81,14 @@ export function checkAuthProfiles(config: Config): Finding[] {
 
 /** Starts the `named` agents, or else every profile and installed preset that needs no download. */
 export async function checkAgents(
-  config: Config,
-  library: SkillLibrary,
+  context: Context,
   named: string[] | undefined,
-  timeoutMs: number,
   options: CheckupOptions,
 ): Promise<Finding[]> {
+  const { config } = context;
   const known = agentAvailability(config).filter(({ name }) => configuredAgent(config, name)?.enable !== false)
     .filter(({ source, status }) => source === "config" || status === "installed");
-  const names = named?.map((name) => entryFor(config, name).name) ?? known.map(({ name }) => name);
+  const names = named?.map((name) => profileNamed(config, name).name) ?? known.map(({ name }) => name);
   if (names.length === 0) {
     const message = "none is installed; `mistermorph doctor --agent claude` downloads and checks one";
     return [{ check: "agent", name: "", status: "note", message }];
@@ -101,11 +98,7 @@ export async function checkAgents(
       const message = `not started, as it may need a download; check it with --agent ${forShell(name)}`;
       return { check: "agent", name, status: "note", message };
     }
-    const agent = await awayFromHome(
-      config,
-      name,
-      (cwd) => checkAgent({ agent: name, cwd, timeoutMs }, { config, library }, options),
-    );
+    const agent = await checkAgent(name, context, options);
     return { check: "agent", name, status: agent.error ? "problem" : "ok", message: describe(agent), agent };
   }, { concurrency: AGENTS_AT_ONCE });
 }
@@ -114,12 +107,4 @@ function describe({ identity, signed_in, error, error_code }: Checkup): string {
   if (error) return NO_FIX_OF_THEIR_OWN.includes(error_code) ? `${error}\n${AGENT_FIX}` : error;
   const signIn = signed_in === "yes" ? "it is signed in" : "it does not tell whether it is signed in";
   return `${identity || "it"} starts and speaks ACP; ${signIn}`;
-}
-
-/** People run `doctor` in their home folder, which no agent is given. An empty folder stands in for a project. */
-export async function awayFromHome<T>(config: Config, name: string, work: (cwd?: string) => Promise<T>): Promise<T> {
-  const isHere = resolveUserPath(entryFor(config, name).cwd) === resolveUserPath(".");
-  if (!isHere || !isInside(realPath(homedir()), realPath(resolveUserPath(".")))) return await work();
-  const folder = mkdtempSync(join(tmpdir(), "your-project-"));
-  return await work(folder).finally(() => rmSync(folder, { recursive: true, force: true }));
 }

@@ -2,9 +2,8 @@ import process from "node:process";
 import { Argument, type Command, configFlag, durationFlag, examples, Option, repeatable } from "../command.ts";
 
 const SHELLS = ["bash", "zsh", "fish"] as const;
-export type Shell = typeof SHELLS[number];
 
-export function addSetupCommands(program: Command, buildProgram: (args: string[]) => Command): void {
+export function addSetupCommands(program: Command, buildProgram: (args: string[]) => Promise<Command>): void {
   program.command("init").description("write a short starter config, unless there is one")
     .option("--json", "print JSON")
     .addHelpText("after", examples("mistermorph init", "mistermorph init --config ci/mistermorph.yaml"))
@@ -29,7 +28,7 @@ export function addSetupCommands(program: Command, buildProgram: (args: string[]
     .showHelpAfterError("Put -- before the command, as in: mistermorph permissions -- skills list --json")
     .addHelpText("after", examples('mistermorph permissions -- acp spawn --agent claude "Summarize README.md"'))
     .action(async (words, { json }, command) =>
-      (await import("./permissions.ts")).printPermissions(buildProgram(words), words, {
+      (await import("./permissions.ts")).printPermissions(await buildProgram(words), words, {
         json,
         config: configFlag(command),
       })

@@ -1,10 +1,9 @@
 // Each shell's script asks us for the candidates, so that they come from the commands themselves and from the config.
 import type { CommandUnknownOpts } from "../command.ts";
 import { print, printable } from "../output.ts";
-import type { Shell } from "./commands.ts";
 
 /** Where we give no candidate, each shell offers files. */
-const SCRIPTS: Record<Shell, string> = {
+const SCRIPTS = {
   bash: `_mistermorph() {
   local candidate
   COMPREPLY=()
@@ -31,7 +30,7 @@ complete -c mistermorph -f -a '(__mistermorph_candidates)'
 `,
 };
 
-export function printScript(shell: Shell): void {
+export function printScript(shell: keyof typeof SCRIPTS): void {
   print(SCRIPTS[shell]);
 }
 
@@ -63,5 +62,5 @@ async function candidatesAfter(program: CommandUnknownOpts, typed: string[], wan
 
 async function agentNamesIn(configFlag: string | undefined): Promise<string[]> {
   const config = await (await import("../../config/load.ts")).loadConfig(configFlag);
-  return (await import("../../task/profile.ts")).agentNames(config);
+  return (await import("../../task/plan/profile.ts")).agentNames(config);
 }

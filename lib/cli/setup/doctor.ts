@@ -5,7 +5,7 @@ import { isInside } from "../../base/paths.ts";
 import { configFile } from "../../config/file.ts";
 import { loadConfig } from "../../config/load.ts";
 import type { Checkup } from "../../task/checkup.ts";
-import { discoverSkills } from "../../skills/load.ts";
+import { contextOf } from "../../task/context.ts";
 import { EXIT } from "../exit_codes.ts";
 import { interruption } from "../interruption.ts";
 import { paint, print, printable, printJson } from "../output.ts";
@@ -38,14 +38,14 @@ async function examine(configFlag: string | undefined, { agent, timeout }: Docto
   screen.begin("Starting the agents");
   try {
     const config = await loadConfig(configFlag);
-    const library = await discoverSkills(config);
+    const context = await contextOf(config);
     const onNotice = (message: string): void => screen.line(printable(message));
     const findings = [
       checkConfig(config),
       ...await checkSandbox(config),
-      ...checkSkills(library),
+      ...checkSkills(await context.library([])),
       ...checkAuthProfiles(config),
-      ...await checkAgents(config, library, agent, timeout, { signal, onNotice }),
+      ...await checkAgents(context, agent, { timeoutMs: timeout, signal, onNotice }),
     ];
     signal.throwIfAborted();
     return findings;

@@ -3,8 +3,9 @@ import process from "node:process";
 import { forShell } from "../../base/errors.ts";
 import { configFile } from "../../config/file.ts";
 import { loadConfig } from "../../config/load.ts";
-import { EVERY_HOST, mergeNeeds, type Needs } from "../../runtime/permissions.ts";
+import { EVERY_HOST, type Needs } from "../../runtime/permissions.ts";
 import { outermost, trace } from "../../sandbox/links.ts";
+import { contextOf } from "../../task/context.ts";
 import { type Command, type CommandUnknownOpts, configFlag } from "../command.ts";
 import { print, printable, printJson } from "../output.ts";
 import { type Flags, needsOf } from "./needs.ts";
@@ -20,11 +21,12 @@ export async function printPermissions(
 ): Promise<void> {
   const command = await commandIn(program, words.length ? words : ["doctor"]);
   const file = configFlag(command) ?? config;
+  const flags = command.opts() as Flags;
   // `init` alone runs before there is a config to load.
   const set = permissionSet(
     command.name() === "init"
-      ? mergeNeeds({ write: [dirname(configFile(file).path)] })
-      : await needsOf(namesOf(command), await loadConfig(file), command.args, command.opts() as Flags),
+      ? [{ write: [dirname(configFile(file).path)] }]
+      : await needsOf(namesOf(command), command.args, flags, await contextOf(await loadConfig(file), flags)),
   );
   if (json) printJson({ flags: flagsOf(set), permissions: set });
   else print(`${printable(flagsOf(set).map(forShell).join(" "))}\n`);
@@ -42,14 +44,16 @@ function namesOf(command: CommandUnknownOpts): string[] {
   return command.parent ? [...namesOf(command.parent), command.name()] : [];
 }
 
-function permissionSet({ read, write, net, run }: Required<Needs>): PermissionSet {
+function permissionSet(needs: Needs[]): PermissionSet {
+  const all = (key: "read" | "write" | "net"): string[] => needs.flatMap((need) => need[key] ?? []);
+  const [read, write, net] = [all("read"), all("write"), all("net")];
   const set: PermissionSet = {
     read: leastPaths([...read, ...write]),
     write: leastPaths(write, { withLinks: false }),
     net: net.includes(EVERY_HOST) || [...new Set(net)].sort(),
     // Deno lets a process list its variables, or send a signal, only with the whole permission.
     env: true,
-    run: run || [],
+    run: needs.some(({ run }) => run) || [],
     sys: [...net.length && process.env.NODE_EXTRA_CA_CERTS ? ["ca"] : [], "gid", "homedir", "hostname", "uid"],
   };
   return Object.fromEntries(Object.entries(set).filter(([, scope]) => scope === true || scope.length));

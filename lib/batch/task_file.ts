@@ -1,9 +1,11 @@
-import { messageOf, quote, UsageError } from "../../base/errors.ts";
-import { isRecord } from "../../base/records.ts";
-import { MIB, readUserFile } from "../../base/text.ts";
-import { readStdin } from "../stdin.ts";
+import { messageOf, quote, UsageError } from "../base/errors.ts";
+import { isRecord } from "../base/records.ts";
+import { MIB, readUserFile } from "../base/text.ts";
+import { parseFields } from "../task/fields.ts";
+import { taskSchema } from "../task/schema.ts";
+import { parseTaskLine, type TaskLine, withId } from "./task_line.ts";
 
-const MAX_FILE_BYTES = 64 * MIB;
+export const MAX_FILE_BYTES = 64 * MIB;
 const MAX_TASKS = 100_000;
 
 /** One task as it was written. */
@@ -11,15 +13,25 @@ export interface Entry {
   /** As in `line 3`. */
   where: string;
   /** Throws a `UsageError` if it does not parse. */
-  read(): unknown;
+  read(): TaskLine;
 }
 
-/** The tasks of a JSON Lines or YAML file; `-` is stdin. */
-export async function readTaskFile(path: string): Promise<Entry[]> {
-  const text = path === "-" ? await readStdin(MAX_FILE_BYTES) : readUserFile(path, "task file", MAX_FILE_BYTES);
-  return entriesIn(text, path);
+export function readTaskFile(path: string): Promise<Entry[]> {
+  return entriesIn(readUserFile(path, "task file", MAX_FILE_BYTES), path);
 }
 
+/** The tasks that a program passed. */
+export function entriesOf(tasks: { id: unknown }[]): Entry[] {
+  if (!Array.isArray(tasks) || tasks.length > MAX_TASKS) {
+    throw new UsageError(`Expected the path of a task file, or a list of up to ${MAX_TASKS} tasks`);
+  }
+  return Array.from(tasks, (task, index) => ({
+    where: `task ${index + 1}`,
+    read: () => withId(task?.id, parseFields(taskSchema, task, ["id"])),
+  }));
+}
+
+/** The tasks in JSON Lines or YAML. */
 export async function entriesIn(text: string, path: string): Promise<Entry[]> {
   const invalid = (problem: string): UsageError => new UsageError(`Invalid task file ${quote(path)}: ${problem}`);
   const lines = text.split(/\r\n|[\r\n]/).map((line) => line.trim());
@@ -43,7 +55,7 @@ function isJsonLines(path: string, firstLine = ""): boolean {
 
 function jsonLines(lines: string[]): Entry[] {
   return lines.flatMap((line, index) =>
-    hasContent(line) ? [{ where: `line ${index + 1}`, read: () => parseLine(line) }] : []
+    hasContent(line) ? [{ where: `line ${index + 1}`, read: () => parseTaskLine(parseLine(line)) }] : []
   );
 }
 
@@ -60,7 +72,7 @@ async function yamlList(
   misread: Map<string, string>,
   invalid: (problem: string) => UsageError,
 ): Promise<Entry[]> {
-  const { parseYaml, YamlError } = await import("../../base/yaml.ts");
+  const { parseYaml, YamlError } = await import("../base/yaml.ts");
   let tree: unknown;
   try {
     tree = parseYaml(text) ?? [];
@@ -69,7 +81,10 @@ async function yamlList(
   }
   const list = isRecord(tree) && Object.keys(tree).join() === "tasks" ? tree.tasks : tree;
   if (!Array.isArray(list)) throw invalid("expected a list of tasks, each with an id, an agent and a task");
-  return list.map((item, index) => ({ where: `task ${index + 1}`, read: () => asWritten(item, misread) }));
+  return list.map((item, index) => ({
+    where: `task ${index + 1}`,
+    read: () => parseTaskLine(asWritten(item, misread)),
+  }));
 }
 
 const pairOf = (key: string, value: unknown): string => JSON.stringify([key, value]);

@@ -1,20 +1,20 @@
-import { Failure, quote } from "../../base/errors.ts";
-import { realPath } from "../../base/paths.ts";
-import type { RunEvent } from "../../task/events.ts";
-import { EventsFile } from "../events_file.ts";
-import type { CheckedTask } from "./check.ts";
+import { Failure, quote } from "../base/errors.ts";
+import { realPath } from "../base/paths.ts";
+import type { RunEvent } from "../task/events.ts";
+import { EventsFile } from "../task/events_file.ts";
+import type { BatchTask } from "./task.ts";
 
 /** `--events` gets the events of all tasks, and a task's own `events` those of its last attempt. */
 export class BatchEvents {
   readonly #shared?: EventsFile;
-  readonly #own = new Map<CheckedTask, EventsFile>();
+  readonly #own = new Map<BatchTask, EventsFile>();
 
   constructor(path?: string) {
     if (path) this.#shared = new EventsFile(path);
   }
 
-  write(task: CheckedTask, event: RunEvent): void {
-    this.#shared?.write({ ...event, batch_id: task.id, agent: task.profile.name });
+  write(task: BatchTask, event: RunEvent): void {
+    this.#shared?.write({ ...event, batch_id: task.id, agent: task.plan.agent });
     if (!task.events) return;
     if (event.type === "start") {
       // An agent may have put a link there since the file was checked.
@@ -30,7 +30,7 @@ export class BatchEvents {
     file?.close();
   }
 
-  close(): void {
+  [Symbol.dispose](): void {
     this.#shared?.close();
   }
 }

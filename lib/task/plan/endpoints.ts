@@ -1,10 +1,15 @@
 // Checks on the other ends that a profile names: a remote agent, and MCP servers.
-import type { Remote } from "../acp/remote_link.ts";
-import { quote, UsageError } from "../base/errors.ts";
-import { resolveUserPath } from "../base/paths.ts";
-import type { McpServerConfig } from "../config/agent_schema.ts";
-import { SERVER_NAME } from "../mcp/options.ts";
-import { findCommand } from "../sandbox/process.ts";
+import type { Remote } from "../../acp/remote_link.ts";
+import { messageOf, quote, UsageError } from "../../base/errors.ts";
+import { resolveUserPath } from "../../base/paths.ts";
+import { MIB, readUserFile } from "../../base/text.ts";
+import { mcpConfigSchema, type McpServerConfig } from "../../config/agent_schema.ts";
+import { validate } from "../../config/validate.ts";
+import { expandTree } from "../../config/variables.ts";
+import { SERVER_NAME } from "../../mcp/options.ts";
+import { findCommand } from "../../sandbox/process.ts";
+
+const MAX_FILE_BYTES = 4 * MIB;
 
 export function isLoopback(url: string): boolean {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
@@ -23,6 +28,22 @@ export function checkedRemote(url: string, headers: Record<string, string>): Rem
   }
   if (parsed.username || parsed.password) throw new UsageError(`Refusing ${shown}: put its credentials in headers`);
   return { url, headers: checkedHeaders(headers) };
+}
+
+export function readMcpConfig(path: string): McpServerConfig[] {
+  const source = `MCP config ${quote(path)}`;
+  const text = readUserFile(path, "MCP config", MAX_FILE_BYTES);
+  let tree: unknown;
+  try {
+    tree = JSON.parse(text);
+  } catch (cause) {
+    throw new UsageError(`Invalid ${source}: ${messageOf(cause)}`, { cause });
+  }
+  const { expanded, unset } = expandTree(tree, source);
+  const { mcpServers } = validate(mcpConfigSchema(), expanded, source);
+  const used = unset.find(({ path: [top, name] }) => top === "mcpServers" && !mcpServers[String(name)]?.disabled);
+  if (used) throw used.error;
+  return Object.entries(mcpServers).flatMap(([name, { disabled, ...server }]) => disabled ? [] : [{ name, ...server }]);
 }
 
 /** A later server replaces an earlier one of the same name, so that a flag wins over the profile. */
