@@ -80,6 +80,7 @@ async function commandNeeds(command: string, args: string[], flags: Flags, conte
     case "fetch":
       return [ofFetch(first!, flags, context)];
     case "tools":
+      return [await skills(), { read: paths(".") }];
     case "skills list":
     case "skills show":
       return [await skills()];
