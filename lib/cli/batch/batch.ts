@@ -6,6 +6,7 @@ import type { Batch } from "../../batch/schema.ts";
 import type { BatchTask } from "../../batch/task.ts";
 import { entriesIn, MAX_FILE_BYTES, readTaskFile } from "../../batch/task_file.ts";
 import type { Config } from "../../config/schema.ts";
+import { collectOnGrowth } from "../../runtime/garbage.ts";
 import { type Context, contextOf } from "../../task/context.ts";
 import { terminalAsker } from "../acp/ask.ts";
 import { EXIT, exitCodeOfError } from "../exit_codes.ts";
@@ -25,6 +26,7 @@ export async function batch(file: string, flags: Batch & { dryRun?: boolean }, c
     printPlan(tasks, flags);
     return EXIT.done;
   }
+  using _collector = collectOnGrowth();
   const signal = interruption();
   const progress = new Progress();
   const summary = await runBatch(tasks, flags, context, {
