@@ -22,11 +22,10 @@ export interface Remote {
 /** ACP over the SDK's WebSocket or HTTP/SSE transport, by the URL's scheme. */
 export async function openRemoteLink({ url, headers }: Remote): Promise<Link> {
   const { protocol, host } = new URL(url);
-  const transport = /^(https|wss):$/.test(protocol) ? await import("node:https") : await import("node:http");
-  // Only on loopback is TLS optional, so there a proxy would read the headers. `fetch` and `WebSocket` have no such
-  // setting for one connection.
-  const proxyEnv = withLoopbackUnproxied({ ...process.env } as Record<string, string>);
-  const agent = new transport.Agent({ proxyEnv, keepAlive: true });
+  const hasTls = /^(https|wss):$/.test(protocol);
+  const transport = hasTls ? await import("node:https") : await import("node:http");
+  // Without TLS a proxy would read the headers. `fetch` and `WebSocket` cannot leave it out for one connection.
+  const agent = new transport.Agent({ proxyEnv: hasTls ? proxyVariables() : undefined, keepAlive: true });
   const failure = Promise.withResolvers<never>();
   const { readable, writable } = protocol.startsWith("ws")
     ? await webSocketStream({ url, headers }, agent, failure.reject)
@@ -61,6 +60,12 @@ export async function openRemoteLink({ url, headers }: Remote): Promise<Link> {
       agent.destroy();
     },
   };
+}
+
+/** An HTTP agent knows no ALL_PROXY. */
+function proxyVariables(): Record<string, string | undefined> {
+  const env = withLoopbackUnproxied({ ...process.env } as Record<string, string>);
+  return { HTTPS_PROXY: env.all_proxy ?? env.ALL_PROXY, ...env };
 }
 
 async function httpStream({ url, headers }: Remote, agent: Agent, send: typeof request): Promise<Stream> {

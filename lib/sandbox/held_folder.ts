@@ -25,7 +25,8 @@ export function inFolder<T>(real: string, step: (held: string) => T): T {
     return step(held);
   };
   if (!canHoldFolders()) return verified(trace(folder).real, real);
-  if (IS_MAC) return inWorkingDirectory(folder, () => verified(process.cwd(), basename(real)));
+  // This way is also the faster, but a program that uses the library has threads that would see it.
+  if (ownsProcess()) return inWorkingDirectory(folder, () => verified(process.cwd(), basename(real)));
   const descriptor = openSync(folder, O_PATH | constants.O_DIRECTORY);
   const handle = `/proc/self/fd/${descriptor}`;
   try {

@@ -1,9 +1,12 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { connect } from "node:net";
 import { join } from "node:path";
 import process from "node:process";
 import { setTimeout as sleep } from "node:timers/promises";
+import { createServer as createTlsServer } from "node:tls";
 import { cliTest, until } from "../support/cli.ts";
 import { serve, sessionId } from "../support/remote_agent.ts";
 
@@ -99,3 +102,37 @@ cliTest("a quiet remote agent outlasts the runtime's own limit on silence", asyn
   const { json } = await world.run([...SPAWN, "Go"], { env: { BUN_CONFIG_HTTP_IDLE_TIMEOUT: "1" } });
   assert.deepEqual([json.error, json.output], ["", "At last"]);
 }, { runtimes: ["binary"] });
+
+cliTest("over TLS the certificate is checked, and the proxy is used", async (world) => {
+  // On loopback, and not among the addresses that are never proxied.
+  const host = "127.0.0.2";
+  const issue = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
+  const leaf = `-addext subjectAltName=IP:${host} -addext basicConstraints=CA:FALSE`;
+  const script = `${issue} -keyout ca.key -out ca -subj /CN=ca
+    ${issue} -keyout key -out cert -subj /CN=far -CA ca -CAkey ca.key ${leaf}`;
+  execFileSync("sh", ["-ec", script], { cwd: world.project, stdio: "ignore" });
+  const relay = (socket, ...to) => socket.on("error", () => {}).pipe(connect(...to).on("error", () => {})).pipe(socket);
+  const { port } = await serve(world, "http", ({ say }) => say("Secure"));
+  const far = createTlsServer(
+    { key: world.read("key"), cert: world.read("cert") },
+    (socket) => relay(socket, port, "127.0.0.1"),
+  );
+  let tunnels = 0;
+  const proxy = createServer().on("connect", (_, socket) => {
+    tunnels++;
+    socket.write("HTTP/1.1 200 OK\r\n\r\n");
+    relay(socket, far.address().port, host);
+  });
+  await Promise.all([once(far.listen(0, host), "listening"), once(proxy.listen(0, "127.0.0.1"), "listening")]);
+  world.defer(() => (far.close(), proxy.close()));
+  const url = `https://${host}:${far.address().port}/acp`;
+  world.config({ acp: { agents: [{ name: "far", url, headers: { Authorization: "Bearer letmein" } }] } });
+
+  assert.match((await world.run([...SPAWN, "Go"])).json.error, /certificate/);
+  for (const name of ["HTTPS_PROXY", "ALL_PROXY"]) {
+    tunnels = 0;
+    const env = { NODE_EXTRA_CA_CERTS: join(world.project, "ca"), [name]: `http://127.0.0.1:${proxy.address().port}` };
+    const { json } = await world.run([...SPAWN, "Go"], { env });
+    assert.deepEqual([json.error, json.output, tunnels > 0], ["", "Secure", true], name);
+  }
+}, { ignore: process.platform !== "linux" });

@@ -45,5 +45,5 @@ export async function serve(world, scheme, turn, token = "letmein") {
   world.defer(() => (drop(), acp.close()));
   const url = `${scheme}://127.0.0.1:${server.address().port}/acp`;
   world.config({ acp: { agents: [{ name: "far", url, headers: { Authorization: `Bearer ${token}` } }] } });
-  return { drop };
+  return { drop, port: server.address().port };
 }
