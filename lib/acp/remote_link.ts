@@ -25,7 +25,8 @@ export async function openRemoteLink({ url, headers }: Remote): Promise<Link> {
   const hasTls = /^(https|wss):$/.test(protocol);
   const transport = hasTls ? await import("node:https") : await import("node:http");
   // Without TLS a proxy would read the headers. `fetch` and `WebSocket` cannot leave it out for one connection.
-  const agent = new transport.Agent({ proxyEnv: hasTls ? proxyVariables() : undefined, keepAlive: true });
+  // With no `proxyEnv` at all, Deno would fall back on the process's.
+  const agent = new transport.Agent({ proxyEnv: hasTls ? proxyVariables() : {}, keepAlive: true });
   const failure = Promise.withResolvers<never>();
   const { readable, writable } = protocol.startsWith("ws")
     ? await webSocketStream({ url, headers }, agent, failure.reject)

@@ -12,6 +12,7 @@ const look = () => ({
   listeners: process.eventNames().filter((name) => /^(SIG|exit|beforeExit|un)/.test(String(name))).join(),
   // Zod keeps its own two, whoever imports it, and Deno shows one once it has loaded a part of itself.
   globals: Object.getOwnPropertyNames(globalThis).filter((name) => !/^(__zod|nodeBootstrap$)/.test(name)).sort().join(),
+  zod: JSON.stringify(globalThis.__zod_globalConfig?.jitless),
   fetch: globalThis.fetch,
   inherited: String(spawnSync("grep", ["-E", "NoNewPrivs|Seccomp|Umask", "/proc/self/status"]).stdout),
 });

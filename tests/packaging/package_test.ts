@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { copyFileSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { delimiter, dirname, join } from "node:path";
 import { apiConfig, KEY, startApi } from "../broker/api.ts";
-import { BACKENDS, backendTest, makeRepository, processesWith, WORKING } from "../sandbox/support.ts";
+import { BACKENDS, backendTest, makeRepository, processesWith, swappingSteps, WORKING } from "../sandbox/support.ts";
 import { BUN, cliTest, REPO, scriptedAgent } from "../support/cli.ts";
 import { realAgentTest } from "../support/real_agents.ts";
 import { serve } from "../support/remote_agent.ts";
@@ -208,6 +208,36 @@ cliTest("a program that Node compiled is refused, and not started as the launche
   assert.match(refused.error, /compiled into one file/);
 }, ONCE);
 
+backendTest(
+  "on Node, a folder that is swapped for a link meanwhile leads no callback outside",
+  async (world, sandbox) => {
+    install(world);
+    agents(world, { ...scriptedAgent("steps", swappingSteps(world, 400)), env: { RUNTIME: BUN } });
+    const [{ error, output }] = await delegateIn(world, HOSTS.node, [{ sandbox }]);
+    assert.deepEqual([error, JSON.parse(output).length], ["", 800]);
+    assert.doesNotMatch(output, /secret|\/proc\/self/);
+    assert.deepEqual([readdirSync(world.outside), world.read(join(world.outside, "file"))], [["file"], "secret"]);
+  },
+  { backends: ["bubblewrap"] },
+);
+
+backendTest(
+  "on Node, a protected file is put back, and the agent's is kept on another file system",
+  async (world, sandbox) => {
+    install(world);
+    makeRepository(world);
+    const original = world.read(".git/config");
+    const undone = join(world.home, ".morph/undone");
+    const script = `"$@" && cat ${undone}/*/config > ${world.outside}/kept`;
+    const command = ["bwrap", "--dev-bind", "/", "/", "--tmpfs", undone, "sh", "-c", script, "sh", NODE];
+    agents(world, scriptedAgent("steps", [{ sh: "printf '[core]\\npager = changed\\n' >> .git/config" }]));
+    await delegateIn(world, command, [{ sandbox }]);
+    assert.equal(world.read(".git/config"), original);
+    assert.match(world.read(join(world.outside, "kept")), /pager = changed/);
+  },
+  { backends: ["landlock"] },
+);
+
 const exampleOf = (heading, kind) =>
   readFileSync(join(REPO, "docs/install.md"), "utf8").split(heading)[1].match(
     new RegExp(`\`\`\`${kind}\n([^]*?)\`\`\``),
@@ -221,6 +251,9 @@ cliTest("a strict program's types are checked by tsc and by Deno", async (world)
   world.write(
     "typed.ts",
     `${exampleOf("## As a library", "ts")}
+    ${exampleOf("### Batches and skills", "ts")}
+    // @ts-expect-error
+    await batch([{ id: "a", task: "Go", workTree: true }], { out: "results.jsonl" });
     // @ts-expect-error
     await delegate({ agent: "claude", task: "Go", readonly: true });
     // @ts-expect-error
@@ -233,7 +266,6 @@ cliTest("a strict program's types are checked by tsc and by Deno", async (world)
     const command of [[NODE, join(REPO, "node_modules/typescript/bin/tsc"), "-p", "strict.json"], [
       Deno.execPath(),
       "check",
-      "--all",
       "typed.ts",
     ]]
   ) {
@@ -265,6 +297,23 @@ cliTest("the library's example in the docs runs on each runtime, and from a chec
   assert.deepEqual(await fromCheckout(), [0, "hello\n"]);
   agents(world, { name: "claude", enable: false });
   assert.deepEqual(await fromCheckout(), [1, 'Cannot use agent "claude": its profile has enable: false\n']);
+}, ONCE);
+
+cliTest("the example of a batch runs on each runtime", async (world) => {
+  install(world);
+  makeRepository(world);
+  world.write(".gitignore", "node_modules\n");
+  world.write("many.ts", exampleOf("### Batches and skills", "ts"));
+  world.write(join(world.home, ".morph/skills/billing/SKILL.md"), "---\ndescription: Bills\n---\n");
+  agents(world, { ...scriptedAgent("steps", [{ sh: "echo made > made" }]), name: "claude" });
+  for (const command of Object.values(HOSTS)) {
+    const { code, stdout, stderr } = await world.run(["many.ts"], { command });
+    assert.deepEqual([code, stdout, stderr], [0, "billing\n2 of 2 done\n", ""]);
+    const results = world.read("results.jsonl").trim().split("\n").map((line) => JSON.parse(line));
+    assert.deepEqual(results.map(({ id }) => id).sort(), ["docs", "tests"]);
+    assert.ok(!world.exists("made") && results.every(({ patch }) => patch.includes("+made")));
+    rmSync(join(world.project, "results.jsonl"));
+  }
 }, ONCE);
 
 cliTest("the npm package builds its binary once, and runs the main job", async (world) => {

@@ -1,7 +1,7 @@
 // The path checks behind the callbacks, against the kernel's own answer.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { mkdirSync, readdirSync, statSync, symlinkSync } from "node:fs";
+import { readdirSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { isInside } from "../../lib/base/paths.ts";
@@ -9,7 +9,7 @@ import { readConfined, writeConfined } from "../../lib/sandbox/files.ts";
 import { deepestRoot, outermost, trace } from "../../lib/sandbox/links.ts";
 import { checkAccess } from "../../lib/sandbox/policy.ts";
 import { BUN, cliTest } from "../support/cli.ts";
-import { backendTest, runSteps, shell } from "./support.ts";
+import { backendTest, runSteps, shell, swappingSteps } from "./support.ts";
 
 const SEEDED = { seed: 1, numRuns: 2000 };
 const IN_PROCESS = { runtimes: ["deno"] };
@@ -95,24 +95,10 @@ cliTest("the checks refuse what is not a plain file of a sound size, and keep a 
 }, IN_PROCESS);
 
 backendTest("a folder that is swapped for a link meanwhile leads no callback outside", async (world, backend) => {
-  world.write("a/folder/file", "shown");
-  world.write(join(world.outside, "file"), "secret");
-  mkdirSync(join(world.project, "b"));
-  symlinkSync(world.outside, join(world.project, "a/link"));
-  const swap = `const { renameSync } = require("fs");
-    for (require("fs").writeFileSync("swapping", "");;) for (const name of ["folder", "link"]) {
-      try { renameSync("a/" + name, "b/x"); renameSync("b/x", "a/" + name); }
-      catch { require("fs").rmSync("b/x", { recursive: true, force: true }); }
-    }`;
-  world.write("swap.cjs", swap);
-  const path = join(world.project, "b/x/file");
-  const rounds = Array(world.runtime === "binary" ? 400 : 15).fill([
-    { call: "fs/read_text_file", params: { path } },
-    { call: "fs/write_text_file", params: { path, content: "shown" } },
-  ]).flat();
-  const steps = [{ daemon: '"$RUNTIME" swap.cjs' }, { until: "swapping" }, ...rounds];
+  const count = world.runtime === "binary" ? 400 : 15;
+  const steps = swappingSteps(world, count);
   const { results } = await runSteps(world, backend, steps, { profile: { env: { RUNTIME: BUN } } });
-  assert.equal(results.length, rounds.length);
+  assert.equal(results.length, 2 * count);
   assert.doesNotMatch(JSON.stringify(results), /secret/);
   assert.deepEqual([readdirSync(world.outside), world.read(join(world.outside, "file"))], [["file"], "secret"]);
 }, { runtimes: ["binary", "deno"], backends: ["bubblewrap"] });

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { statSync } from "node:fs";
+import { mkdirSync, statSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
 import process from "node:process";
 import { listBackends } from "../../lib/sandbox/backends/choose.ts";
 import { ancestorsOf } from "../../lib/sandbox/links.ts";
@@ -80,6 +81,26 @@ export async function runSteps(world, backend, steps, { profile, flags = [], ...
   assert.equal(json.status, "done", json.error);
   assert.equal(json.sandbox, backend);
   return { ...json, results: JSON.parse(json.output) };
+}
+
+/** Reads and writes `count` times in a folder that Bun, in $RUNTIME, keeps swapping for a link to the outside. */
+export function swappingSteps(world, count) {
+  world.write("a/folder/file", "shown");
+  world.write(join(world.outside, "file"), "secret");
+  mkdirSync(join(world.project, "b"));
+  symlinkSync(world.outside, join(world.project, "a/link"));
+  const swap = `const { renameSync } = require("fs");
+    for (require("fs").writeFileSync("swapping", "");;) for (const name of ["folder", "link"]) {
+      try { renameSync("a/" + name, "b/x"); renameSync("b/x", "a/" + name); }
+      catch { require("fs").rmSync("b/x", { recursive: true, force: true }); }
+    }`;
+  world.write("swap.cjs", swap);
+  const path = join(world.project, "b/x/file");
+  const rounds = Array(count).fill([
+    { call: "fs/read_text_file", params: { path } },
+    { call: "fs/write_text_file", params: { path, content: "shown" } },
+  ]).flat();
+  return [{ daemon: '"$RUNTIME" swap.cjs' }, { until: "swapping" }, ...rounds];
 }
 
 /** Our command, on a kernel that answers ENOSYS to the system call with this number. `options` are for bubblewrap. */
