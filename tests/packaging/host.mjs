@@ -1,6 +1,6 @@
 // A program that uses the installed library. It runs the tasks in its argument at once, prints their envelopes with
 // what the library changed in this process, and never calls `exit`.
-import { readFileSync, writeSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { spawnSync } from "node:child_process";
 import process from "node:process";
 
@@ -28,4 +28,6 @@ const after = look();
 changed.push(...Object.keys(before).filter((key) => before[key] !== after[key]));
 
 const finished = Date.now();
-process.on("exit", () => writeSync(1, JSON.stringify({ envelopes, changed, lingerMs: Date.now() - finished })));
+process.once("beforeExit", () => {
+  process.stdout.write(JSON.stringify({ envelopes, changed, lingerMs: Date.now() - finished }));
+});

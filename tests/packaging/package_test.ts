@@ -160,7 +160,7 @@ for (const [host, command] of Object.entries(HOSTS)) {
     });`;
     world.write(
       "host.mjs",
-      world.read("host.mjs").replace("const before", `${plant}$&`).replace("readFileSync,", "$& writeFileSync,"),
+      world.read("host.mjs").replace("const before", `${plant}$&`).replace("{ readFileSync", "$&, writeFileSync"),
     );
     agents(world, { ...scriptedAgent("hello"), command: NODE });
     const [{ error, output }] = await delegateIn(world, command, [{ sandbox }]);
