@@ -14,6 +14,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { garbageCounter } from "../runtime/garbage.ts";
 import { Failure, messageOf, quote, UsageError } from "../base/errors.ts";
 import { acquireLock, type LockOptions } from "../base/lock.ts";
 import { realPath } from "../base/paths.ts";
@@ -36,6 +37,7 @@ export interface OpenOptions extends LockOptions {
 export class ResultsFile {
   readonly #path: string;
   readonly #release: () => void;
+  readonly #discard = garbageCounter();
   #descriptor: number;
   /** The file as we last left it. */
   #stats: Stats;
@@ -92,6 +94,7 @@ export class ResultsFile {
     try {
       for (const piece of pieces) {
         writeFileSync(this.#descriptor, piece);
+        this.#discard(piece.length);
       }
     } catch (error) {
       ftruncateSync(this.#descriptor, this.#stats.size);
@@ -121,11 +124,13 @@ export class ResultsFile {
     let number = 0;
     const stays = (span: Span, isWhole: boolean): boolean => {
       const text = this.#text(span);
+      this.#discard(text.length);
       const result = resultIn(text, isWhole, `Cannot resume from ${quote(this.#path)}: line ${++number}`);
       return Boolean(result && sift(result));
     };
     for (const { span, isWhole } of this.#lines()) {
       if (stays(span, isWhole)) kept.push(span);
+      this.#discard(span[1] - span[0]);
     }
     if (kept.reduce((sum, [start, end]) => sum + end - start, 0) < this.#stats.size) this.#replaceWith(kept);
     const last = Buffer.from("\n");

@@ -5,6 +5,7 @@ import { MIB } from "../base/text.ts";
 const CHECK_EVERY_MS = 20;
 const AIMED_BYTES = 128 * MIB;
 const MIN_GROWTH_BYTES = 2 * MIB;
+const MAX_GARBAGE_BYTES = 8 * MIB;
 
 const { Bun } = globalThis as { Bun?: { gc(atOnce: boolean): void } };
 
@@ -19,4 +20,15 @@ export function collectOnGrowth(): Disposable {
     floor = process.memoryUsage.rss();
   }, CHECK_EVERY_MS);
   return { [Symbol.dispose]: () => clearInterval(timer) };
+}
+
+/** For a loop that gives no timer a turn: call the result with the size of each thing that is no longer needed. */
+export function garbageCounter(): (bytes: number) => void {
+  let total = 0;
+  return (bytes) => {
+    total += bytes;
+    if (total < MAX_GARBAGE_BYTES) return;
+    total = 0;
+    Bun?.gc(true);
+  };
 }
