@@ -1,7 +1,10 @@
 // `deno task bench [FILTER...]` times us beside the peers and prints a Markdown table. It exits 1 on a missed target.
+// With `--before=CHECKOUT`, the binary and the sources there take turns too, and being a tenth slower is a miss.
 // Each file in scripts/bench/ exports a list of `Workload`s as its default. A filter is part of a workload's or file's name.
 import { readdirSync } from "node:fs";
+import { resolve } from "node:path";
 import process from "node:process";
+import { parseArgs } from "node:util";
 import { messageOf, quote, UsageError } from "../lib/base/errors.ts";
 import { isOffline } from "../tests/support/tools.ts";
 import { measure } from "./bench/harness/measure.ts";
@@ -21,15 +24,22 @@ async function findWorkloads(filters: string[]): Promise<Workload[]> {
   return found;
 }
 
-async function main(filters: string[]): Promise<number> {
+async function main(args: string[]): Promise<number> {
   if (!isOffline()) {
     throw new UsageError("The benchmark runs with loopback only: install bubblewrap, and use `deno task bench`");
   }
-  const workloads = await findWorkloads(filters);
+  const { values: { before }, positionals } = parseArgs({
+    args,
+    options: { before: { type: "string" } },
+    allowPositionals: true,
+  });
+  const workloads = await findWorkloads(positionals);
   const problems: string[] = [];
   process.stdout.write(formatHeader());
   for (const workload of workloads) {
-    const outcome: Outcome = await measure(workload).catch((error) => new Error(messageOf(error)));
+    const outcome: Outcome = await measure(workload, before && resolve(before)).catch((error) =>
+      new Error(messageOf(error))
+    );
     process.stdout.write(formatRow(workload, outcome));
     problems.push(...problemsOf(workload, outcome).map((problem) => `${workload.name}: ${problem}\n`));
   }

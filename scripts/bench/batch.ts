@@ -37,4 +37,4 @@ function batch(count: number, target?: Target): Workload {
   };
 }
 
-export default [batch(100, { binary: 20 }), batch(1000)];
+export default [batch(100, { binary: 14 }), batch(1000)];

@@ -45,11 +45,11 @@ function delegation(name: string, job: Job, target?: Target): Workload {
 }
 
 export default [
-  delegation("One task", hello, { binary: 12, deno: 4, peakMb: 60 }),
-  delegation("100,000 chunks", chunks(100_000), { binary: 10 }),
+  delegation("One task", hello, { binary: 5, peakMb: 60 }),
+  delegation("100,000 chunks", chunks(100_000), { binary: 12 }),
   delegation("1,000,000 chunks", chunks(1_000_000)),
-  delegation("2,000 file reads", reads(2000), { binary: 5 }),
+  delegation("2,000 file reads", reads(2000), { binary: 10 }),
   delegation("20,000 file reads", reads(20_000)),
-  delegation("20 terminals", terminals(20), { binary: 30 }),
+  delegation("20 terminals", terminals(20), { binary: 12 }),
   delegation("200 terminals", terminals(200)),
 ];

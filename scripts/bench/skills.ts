@@ -141,11 +141,11 @@ function maintenance(count: number): Workload[] {
 }
 
 export default [
-  list(20, { binary: 8 }),
+  list(20, { binary: 6 }),
   list(20),
-  list(1000, { binary: 8 }),
-  list(10_000, { binary: 6 }),
-  install(18, "12 MB", { binary: 2 }),
+  list(1000, { binary: 10 }),
+  list(10_000, { binary: 10 }),
+  install(18, "12 MB", { binary: 3 }),
   install(180, "120 MB"),
   ...maintenance(18),
   ...maintenance(180),

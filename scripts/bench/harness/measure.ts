@@ -4,7 +4,7 @@ import { closeSync, existsSync, openSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import process from "node:process";
 import { messageOf } from "../../../lib/base/errors.ts";
-import { DENO_DIR, RUNTIMES, SYSTEM_PATH, TOOLS_PATH } from "../../../tests/support/tools.ts";
+import { DENO_DIR, REPO, RUNTIMES, SYSTEM_PATH, TOOLS_PATH } from "../../../tests/support/tools.ts";
 import { type Command, Stage, type Workload } from "./workload.ts";
 
 const GNU_TIME = "/usr/bin/time";
@@ -27,30 +27,37 @@ export interface Measurement {
   binary: Sample;
   deno: Sample;
   peer?: Sample & { command: string };
+  /** The same two, from another checkout. */
+  before?: { binary: Sample; deno: Sample };
 }
 
 /** The contenders take turns, so that a busy moment of the machine slows them alike. */
-export async function measure(workload: Workload): Promise<Measurement> {
+export async function measure(workload: Workload, before?: string): Promise<Measurement> {
   if (!existsSync(GNU_TIME)) throw new Error(`Cannot measure memory: ${GNU_TIME} is missing. Install GNU time`);
   const stage = new Stage();
   try {
     const { ours, peer } = await workload.setUp(stage);
-    const runRound = async (): Promise<{ binary: Sample; deno: Sample; peer?: Sample }> => ({
-      binary: await runOnce(RUNTIMES.binary, ours, stage),
-      deno: await runOnce(RUNTIMES.deno, ours, stage),
-      peer: peer && await runOnce([peer.command], peer, stage),
-    });
-    await runRound(); // Fills the caches.
-    const rounds = [];
+    const moved = (program: string[]): string[] => program.map((word) => word.replace(REPO, before!));
+    const contenders: [program: string[], command: Command][] = [
+      [RUNTIMES.binary, ours],
+      [RUNTIMES.deno, ours],
+      ...before ? Object.values(RUNTIMES).map((program): [string[], Command] => [moved(program), ours]) : [],
+      ...peer ? [[[peer.command], peer] as [string[], Command]] : [],
+    ];
+    for (const contender of contenders) await runOnce(...contender, stage); // Fills the caches.
+    const samples = contenders.map((): Sample[] => []);
     const deadline = performance.now() + WORKLOAD_BUDGET_MS;
-    while (rounds.length < MIN_ROUNDS || (rounds.length < MAX_ROUNDS && performance.now() < deadline)) {
-      rounds.push(await runRound());
+    let rounds = 0;
+    for (; rounds < MIN_ROUNDS || (rounds < MAX_ROUNDS && performance.now() < deadline); rounds++) {
+      for (const [index, contender] of contenders.entries()) samples[index]!.push(await runOnce(...contender, stage));
     }
+    const [binary, deno, ...others] = samples.map(medians);
     return {
-      rounds: rounds.length,
-      binary: medians(rounds.map((round) => round.binary)),
-      deno: medians(rounds.map((round) => round.deno)),
-      peer: peer && { command: peer.command, ...medians(rounds.map((round) => round.peer!)) },
+      rounds,
+      binary: binary!,
+      deno: deno!,
+      before: before ? { binary: others[0]!, deno: others[1]! } : undefined,
+      peer: peer && { command: peer.command, ...others.at(-1)! },
     };
   } finally {
     await stage.dispose();

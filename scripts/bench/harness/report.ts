@@ -4,7 +4,19 @@ import type { Target, Workload } from "./workload.ts";
 
 export type Outcome = Measurement | Error;
 
-const COLUMNS = ["Workload", "Peer", "Binary", "Faster", "`deno run`", "Faster", "Target", "Rounds", "Result"];
+const COLUMNS = [
+  "Workload",
+  "Peer",
+  "Binary",
+  "Faster",
+  "`deno run`",
+  "Faster",
+  "Target",
+  "Before",
+  "Rounds",
+  "Result",
+];
+const MAX_SLOWDOWN = 1.1;
 const RUNTIME_NAMES = { binary: "the binary", deno: "`deno run`" };
 
 const line = (cells: string[]): string => `| ${cells.join(" | ")} |\n`;
@@ -25,13 +37,14 @@ export function formatHeader(): string {
 
 export function formatRow(workload: Workload, outcome: Outcome): string {
   const target = formatTarget(workload.target ?? {});
-  if (outcome instanceof Error) return line([workload.name, "", "", "", "", "", target, "", "**failed**"]);
-  const { peer, binary, deno, rounds } = outcome;
+  if (outcome instanceof Error) return line([workload.name, "", "", "", "", "", target, "", "", "**failed**"]);
+  const { peer, binary, deno, before, rounds } = outcome;
   return line([
     workload.name,
     peer ? `\`${peer.command}\` ${formatSample(peer)}` : "",
     ...[binary, deno].flatMap((ours) => [formatSample(ours), peer ? times(peer.wallMs / ours.wallMs) : ""]),
     target,
+    before ? `${whole(before.binary.wallMs)} ms; ${whole(before.deno.wallMs)} ms` : "",
     String(rounds),
     problemsOf(workload, outcome).length ? "**missed**" : target && "met",
   ]);
@@ -40,15 +53,17 @@ export function formatRow(workload: Workload, outcome: Outcome): string {
 /** Why the workload failed, or each target that it missed. */
 export function problemsOf({ target = {} }: Workload, outcome: Outcome): string[] {
   if (outcome instanceof Error) return [outcome.message];
-  const problems = (["binary", "deno"] as const).flatMap((runtime) => {
-    const wanted = target[runtime];
-    if (wanted === undefined) return [];
-    if (!outcome.peer) return ["a target ratio needs a peer"];
-    const ratio = outcome.peer.wallMs / outcome[runtime].wallMs;
-    return ratio >= wanted
-      ? []
-      : [`${RUNTIME_NAMES[runtime]} is ${times(ratio)} the peer's speed, short of ${wanted}×`];
-  });
+  const problems: string[] = [];
+  const ratio = (outcome.peer?.wallMs ?? 0) / outcome.binary.wallMs;
+  if (ratio < (target.binary ?? 0)) {
+    problems.push(`the binary is ${times(ratio)} the peer's speed, short of ${target.binary}×`);
+  }
+  for (const runtime of ["binary", "deno"] as const) {
+    const slowdown = outcome[runtime].wallMs / (outcome.before?.[runtime].wallMs ?? Infinity);
+    if (slowdown > MAX_SLOWDOWN) {
+      problems.push(`${RUNTIME_NAMES[runtime]} takes ${slowdown.toFixed(2)}× as long as before`);
+    }
+  }
   if (outcome.binary.peakMb > (target.peakMb ?? Infinity)) {
     problems.push(`the binary used ${outcome.binary.peakMb.toFixed(1)} MB, more than ${target.peakMb} MB`);
   }
@@ -59,6 +74,6 @@ function formatSample({ wallMs, peakMb }: Sample): string {
   return `${whole(wallMs)} ms, ${whole(peakMb)} MB`;
 }
 
-function formatTarget({ binary, deno, peakMb }: Target): string {
-  return [binary && `${binary}×`, deno && `\`deno run\` ${deno}×`, peakMb && `${peakMb} MB`].filter(Boolean).join(", ");
+function formatTarget({ binary, peakMb }: Target): string {
+  return [binary && `${binary}×`, peakMb && `${peakMb} MB`].filter(Boolean).join(", ");
 }

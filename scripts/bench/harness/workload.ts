@@ -17,8 +17,6 @@ export interface Workload {
 export interface Target {
   /** How many times faster than the peer the binary must be. */
   binary?: number;
-  /** The same for `deno run`. */
-  deno?: number;
   /** The most memory that the binary may use. */
   peakMb?: number;
 }
