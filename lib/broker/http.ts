@@ -121,8 +121,8 @@ async function send(hop: Hop, request: HttpRequest, signal: AbortSignal): Promis
   const headers: Record<string, string> = { ...DEFAULT_HEADERS };
   for (const [name, value] of Object.entries(hop.headers)) headers[name.toLowerCase()] = value;
   if (body !== undefined) headers["content-length"] = String(Buffer.byteLength(body));
-  // An agent of its own: a pooled connection would skip the lookup, and the global agent may have a proxy.
-  const agent = new transport.Agent(request.useProxy ? { proxyEnv: process.env } : {});
+  // An agent of its own: a pooled connection would skip the lookup, and Deno may give any other a proxy.
+  const agent = new transport.Agent({ proxyEnv: request.useProxy ? process.env : {} });
   return new Promise((resolve, reject) => {
     // Deno throws its refusal of an address at whoever answers the lookup.
     const lookup: LookupFunction = (...question) =>
