@@ -6,13 +6,19 @@ import { EXIT, exitCodeOfError } from "./exit_codes.ts";
 import { complain, draw, flushOutput, outputFailed, print } from "./output.ts";
 
 /** Commands by the word that they start with, in the order of the help. */
-const GROUPS: [word: string | undefined, add: (program: Command) => Promise<void>][] = [
-  ["acp", async (program) => (await import("./acp/commands.ts")).addAcpCommands(program)],
+const GROUPS: [word: string | undefined, add: (program: Command, args: string[]) => Promise<void>][] = [
+  ["acp", addAcp],
   ["run", async (program) => (await import("./run/commands.ts")).addRunCommands(program)],
   ["skills", async (program) => (await import("./skills/commands.ts")).addSkillsCommands(program)],
   ["fetch", async (program) => (await import("./broker/commands.ts")).addBrokerCommands(program)],
   [undefined, async (program) => (await import("./setup/commands.ts")).addSetupCommands(program, buildProgram)],
 ];
+
+/** Its commands take their flags from a schema, whose library `--help` and `--version` need not wait for. */
+async function addAcp(program: Command, args: string[]): Promise<void> {
+  const acp = program.command("acp").description("delegate tasks to ACP coding agents");
+  if (args.includes("acp")) (await import("./acp/commands.ts")).addAcpCommands(acp);
+}
 
 /**
  * The flags and help of the commands that `args` may mean: defining them all takes a tenth of a short run. An action
@@ -28,7 +34,7 @@ async function buildProgram(args: string[]): Promise<Command> {
     .addHelpText("after", examples('mistermorph acp spawn --agent claude --json "Summarize README.md"'));
   if (args.some((arg) => arg.startsWith("--log-"))) (await import("./run/flags.ts")).addLogFlags(program);
   const named = GROUPS.filter(([word]) => word && word === args[0]);
-  for (const [, add] of named.length ? named : GROUPS) await add(program);
+  for (const [, add] of named.length ? named : GROUPS) await add(program, args);
   return program;
 }
 

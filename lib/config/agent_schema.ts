@@ -5,28 +5,26 @@ import { PERMISSION_MODES, SANDBOX_CHOICES } from "./choices.ts";
 /** YAML 1.1 tools write `off` as `false`. */
 export const sandboxChoice = z.preprocess((value) => value === false ? "off" : value, choice(SANDBOX_CHOICES));
 
-// The types of these are inferred from their fields.
-const mcpServerFields = () => ({
+const mcpServerFields = {
   type: choice(["stdio", "http", "streamable-http", "sse"]).optional(),
   command: filledText.optional(),
   args: z.array(text, "expected a list").default([]),
   env: textMap.default({}),
   url: filledText.optional(),
   headers: textMap.default({}),
-});
+};
 
-const mcpServer = () => section({ name: filledText, ...mcpServerFields() });
+const mcpServer = section({ name: filledText, ...mcpServerFields });
 
-export const mcpServers = z.lazy(() => z.array(mcpServer(), "expected a list")) as z.ZodType<
+export const mcpServers = z.array(mcpServer, "expected a list") as z.ZodType<
   McpServerConfig[],
   (Pick<McpServerConfig, "name"> & Partial<McpServerConfig>)[]
 >;
 
 /** The `mcpServers` JSON that MCP hosts share. Each host adds keys of its own. */
-export const mcpConfigSchema = () =>
-  z.object({
-    mcpServers: z.record(z.string(), section({ ...mcpServerFields(), disabled: flag.default(false) }, { open: true })),
-  }, 'expected {"mcpServers": {…}}');
+export const mcpConfigSchema = z.object({
+  mcpServers: z.record(z.string(), section({ ...mcpServerFields, disabled: flag.default(false) }, { open: true })),
+}, 'expected {"mcpServers": {…}}');
 
 export const agentSchema = section({
   name: filledText,
@@ -52,4 +50,4 @@ export const agentSchema = section({
 }, { ignored: ["type"] });
 
 export type AgentConfig = z.output<typeof agentSchema>;
-export type McpServerConfig = z.output<ReturnType<typeof mcpServer>>;
+export type McpServerConfig = z.output<typeof mcpServer>;

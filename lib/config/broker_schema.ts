@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { isRecord } from "../base/records.ts";
-import { choice, filledText, flag, rare, secret, section, text, textList, textMap } from "./fields.ts";
+import { choice, filledText, flag, secret, section, text, textList, textMap } from "./fields.ts";
 
 export const HTTP_METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"] as const;
 
@@ -23,44 +23,40 @@ const networkFields = {
   deny_private_ips: flag.default(true),
 };
 
-/** Its type is inferred. */
-function authProfile() {
-  const headerName = filledText.pipe(z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "expected a header name"));
-  const method = z.string().toUpperCase()
-    .pipe(z.string().regex(/^(GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)$/, "expected an HTTP method, such as GET"));
+const headerName = filledText.pipe(z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "expected a header name"));
+const method = z.string().toUpperCase()
+  .pipe(z.string().regex(/^(GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)$/, "expected an HTTP method, such as GET"));
 
-  const credential = z.preprocess(
-    (value, context) => {
-      // The usual message would show the value, which here is likely the secret itself.
-      if (value !== undefined && !isRecord(value)) context.addIssue("expected keys, such as `secret: ${MY_API_KEY}`");
-      return value;
-    },
-    section({ kind: text.optional(), secret: secret.optional(), secret_ref: filledText.optional() })
-      .refine((fields) => fields.secret || fields.secret_ref, "it has no secret; add `secret: ${MY_API_KEY}`"),
-  );
+const credential = z.preprocess(
+  (value, context) => {
+    // The usual message would show the value, which here is likely the secret itself.
+    if (value !== undefined && !isRecord(value)) context.addIssue("expected keys, such as `secret: ${MY_API_KEY}`");
+    return value;
+  },
+  section({ kind: text.optional(), secret: secret.optional(), secret_ref: filledText.optional() })
+    .refine((fields) => fields.secret || fields.secret_ref, "it has no secret; add `secret: ${MY_API_KEY}`"),
+);
 
-  const binding = section({
-    inject: section({
-      location: choice(["header"]).default("header"),
-      name: headerName.default("Authorization"),
-      format: choice(["raw", "bearer", "basic"]).optional(),
-    }).optional(),
-    allow_user_headers: flag.default(false),
-    user_header_allowlist: textList.default([]),
-  });
+const binding = section({
+  inject: section({
+    location: choice(["header"]).default("header"),
+    name: headerName.default("Authorization"),
+    format: choice(["raw", "bearer", "basic"]).optional(),
+  }).optional(),
+  allow_user_headers: flag.default(false),
+  user_header_allowlist: textList.default([]),
+});
 
-  return section({
-    credential,
-    allow: section({
-      url_prefixes: listOf(z.string().refine(isPrefix, PREFIX_HINT)).refine((list) => list.length, "the list is empty"),
-      methods: listOf(method).refine((list) => list.length, "the list is empty"),
-      ...networkFields,
-    }),
-    // A binding that is written out has the Go program's defaults. That program has no profile without one.
-    bindings: section({ url_fetch: binding.prefault({ allow_user_headers: true }) }, { open: true }).prefault({}),
-  });
-}
-
+const authProfile = section({
+  credential,
+  allow: section({
+    url_prefixes: listOf(z.string().refine(isPrefix, PREFIX_HINT)).refine((list) => list.length, "the list is empty"),
+    methods: listOf(method).refine((list) => list.length, "the list is empty"),
+    ...networkFields,
+  }),
+  // A binding that is written out has the Go program's defaults. That program has no profile without one.
+  bindings: section({ url_fetch: binding.prefault({ allow_user_headers: true }) }, { open: true }).prefault({}),
+});
 const guardedFetch = section({
   allowed_url_prefixes: listOf(z.string().refine((value) => ANY_HOST.test(value) || isPrefix(value), PREFIX_HINT))
     .default(["https://"]),
@@ -76,7 +72,7 @@ export const brokerFields = {
     allow_profiles: textList.default([]),
     aliases: textMap.default({}),
   }, { open: true }).prefault({}),
-  auth_profiles: rare(() => z.record(z.string(), authProfile(), "expected keys with values"), () => ({})),
+  auth_profiles: z.record(z.string(), authProfile, "expected keys with values").default({}),
   guard: section({
     network: section({ url_fetch: guardedFetch.prefault({}) }, { open: true }).prefault({}),
     // It switches approvals and patterns. The network rules hold without it.
@@ -89,4 +85,4 @@ export const brokerFields = {
   }, { open: true }).prefault({}),
 };
 
-export type AuthProfile = z.output<ReturnType<typeof authProfile>>;
+export type AuthProfile = z.output<typeof authProfile>;

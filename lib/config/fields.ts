@@ -57,11 +57,6 @@ export function section<Shape extends z.ZodRawShape>(
   }, z.object(shape, "expected keys with values"));
 }
 
-/** For a part that most files lack. Building a schema takes longer than using it, so that waits until it is used. */
-export function rare<T>(build: () => z.ZodType<T>, absent: () => z.core.util.NoUndefined<T>): z.ZodType<T> {
-  return z.lazy(build).default(absent);
-}
-
 /** A secret as the config spells it: `${VAR}` is still unresolved. Only the broker resolves one. */
 export class SecretReference {
   // Private, so that printing or serialising the config shows no literal secret.

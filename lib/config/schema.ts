@@ -3,8 +3,8 @@ import { resolveUserPath } from "../base/paths.ts";
 import { agentSchema, sandboxChoice } from "./agent_schema.ts";
 import { brokerFields } from "./broker_schema.ts";
 import { count, duration, filledText, flag, section, text, textList } from "./fields.ts";
-import { loopFields } from "./loop_schema.ts";
-import { DEFAULT_SKILLS, DEFAULT_STATE_FOLDER } from "./skills_config.ts";
+import { DEFAULT_SKILLS, DEFAULT_STATE_FOLDER } from "./file.ts";
+import { llmSchema } from "./llm_schema.ts";
 import { toolsSchema } from "./tools_schema.ts";
 import { formatKey, type KeyPath } from "./validate.ts";
 
@@ -28,16 +28,15 @@ export const configSchema = section({
   acp: section({ agents: z.array(agentSchema, "expected a list").default([]) }).prefault({}),
   skills: skills.prefault({}),
   ...brokerFields,
-  ...loopFields,
-}, { open: true }).transform(({ tools, ...rest }) =>
-  // Most commands use no tool, and then need not build that schema for its defaults.
-  tools ? { ...rest, tools } : {
-    ...rest,
-    get tools() {
-      return tools ??= toolsSchema().parse({});
-    },
-  }
-);
+  llm: llmSchema.default({ profiles: {} }),
+  tools: toolsSchema.prefault({}),
+  max_steps: count.refine((steps) => steps > 0, "expected 1 or more").default(15),
+  max_token_budget: count.default(0),
+  tool_repeat_limit: count.default(3),
+  workspace_dir: text.optional(),
+  // The Go program's MCP client. Read only to say that its servers are not used.
+  mcp: section({ servers: z.array(z.unknown(), "expected a list").optional() }, { open: true }).default({}),
+}, { open: true });
 
 /** Reading a value whose `${VAR}` is unset throws a `UsageError`, so read only what is used. Durations are in ms. */
 export type Config = z.output<typeof configSchema> & {

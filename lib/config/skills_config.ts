@@ -1,13 +1,10 @@
 // The part of the config that the skills commands use. Building the schema would take a third of their time.
 import { existsSync } from "node:fs";
 import { resolveUserPath } from "../base/paths.ts";
-import { configFile, hasVariablesUnder, OVERRIDE_PREFIX } from "./file.ts";
+import { configFile, DEFAULT_SKILLS, DEFAULT_STATE_FOLDER, hasVariablesUnder, OVERRIDE_PREFIX } from "./file.ts";
 import type { Config } from "./schema.ts";
 
 export type SkillsConfig = Pick<Config, "file" | "file_state_dir" | "skills">;
-
-export const DEFAULT_STATE_FOLDER = "~/.morph";
-export const DEFAULT_SKILLS = { enabled: true, dir_name: "skills", load: [] as string[] };
 
 /** As `loadConfig`, but with no file and no override there is nothing to check. */
 export async function loadSkillsConfig(flag?: string): Promise<SkillsConfig> {

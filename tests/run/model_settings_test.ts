@@ -3,7 +3,7 @@ import { resolveModel } from "../../lib/loop/model_settings.ts";
 import { chooseModels } from "../../lib/loop/model_routes.ts";
 import { llmSchema } from "../../lib/config/llm_schema.ts";
 
-const resolve = (...layers) => resolveModel(layers.map((layer) => llmSchema().parse(layer)));
+const resolve = (...layers) => resolveModel(layers.map((layer) => llmSchema.parse(layer)));
 const own = { api_key: "own-key", model: "m" };
 const OPENAI = "https://api.openai.com";
 
@@ -55,7 +55,7 @@ Deno.test("resolveModel says what is wrong and what to set", () => {
 Deno.test("chooseModels puts a candidate with no weight after the others, and fallbacks last", () => {
   const candidates = [{ profile: "a", weight: 0 }, { profile: "b", weight: 2 }];
   const profiles = { a: { model: "A" }, b: { model: "B" } };
-  const llm = llmSchema().parse({
+  const llm = llmSchema.parse({
     ...own,
     profiles,
     routes: { main_loop: { candidates, fallback_profiles: "default" } },

@@ -4,9 +4,8 @@ import { addBatchCommand } from "../batch/commands.ts";
 import { type Command, configOf, examples } from "../command.ts";
 import { withFlags } from "../flags.ts";
 
-export function addAcpCommands(program: Command): void {
-  const acp = program.command("acp").description("delegate tasks to ACP coding agents")
-    .addHelpText("after", examples('mistermorph acp spawn --agent claude "Summarize README.md"'));
+export function addAcpCommands(acp: Command): void {
+  acp.addHelpText("after", examples('mistermorph acp spawn --agent claude "Summarize README.md"'));
   addSpawn(acp);
   addBatchCommand(acp);
   addChat(acp);

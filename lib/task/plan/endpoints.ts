@@ -40,7 +40,7 @@ export function readMcpConfig(path: string): McpServerConfig[] {
     throw new UsageError(`Invalid ${source}: ${messageOf(cause)}`, { cause });
   }
   const { expanded, unset } = expandTree(tree, source);
-  const { mcpServers } = validate(mcpConfigSchema(), expanded, source);
+  const { mcpServers } = validate(mcpConfigSchema, expanded, source);
   const used = unset.find(({ path: [top, name] }) => top === "mcpServers" && !mcpServers[String(name)]?.disabled);
   if (used) throw used.error;
   return Object.entries(mcpServers).flatMap(([name, { disabled, ...server }]) => disabled ? [] : [{ name, ...server }]);
