@@ -17,34 +17,19 @@ export interface Availability {
 
 /** Whether each profile and preset can start, judged without starting it. */
 export function agentAvailability(config: Config): Availability[] {
-  return agentNames(config).map((name) => {
-    const known = {
-      name,
-      source: configuredAgent(config, name) ? "config" : "preset",
-      preset: "",
-      command: "",
-    } as const;
-    const unavailable = { can_start: false, status: "unavailable" } as const;
+  return agentNames(config).map((name): Availability => {
+    const source = configuredAgent(config, name) ? "config" : "preset";
+    const shown = { preset: "", command: "" };
     try {
-      const entry = profileNamed(config, name);
-      const { preset, command, args, remote } = launchOf(entry);
-      const launch = { ...known, preset: preset ?? "", command };
-      if (remote) {
-        return { ...launch, command: new URL(remote.url).host, can_start: true, status: "remote", problem: "" };
-      }
-      if (!findCommand(command, entry.env.PATH)) {
-        return { ...launch, ...unavailable, problem: `command ${quote(command)} not found` };
-      }
-      if (command !== "npx") return { ...launch, can_start: true, status: "installed", problem: "" };
-      return {
-        ...launch,
-        command: `npx ${args.find((arg) => !arg.startsWith("-"))}`,
-        can_start: true,
-        status: "npx",
-        problem: "",
-      };
+      const profile = profileNamed(config, name);
+      const { preset = "", command, args, remote } = launchOf(profile);
+      Object.assign(shown, { preset, command: remote ? new URL(remote.url).host : command });
+      if (!remote && !findCommand(command, profile.env.PATH)) throw new Error(`command ${quote(command)} not found`);
+      const status = remote ? "remote" : command === "npx" ? "npx" : "installed";
+      if (status === "npx") shown.command += ` ${args.find((arg) => !arg.startsWith("-"))}`;
+      return { name, source, ...shown, can_start: true, status, problem: "" };
     } catch (error) {
-      return { ...known, ...unavailable, problem: messageOf(error) };
+      return { name, source, ...shown, can_start: false, status: "unavailable", problem: messageOf(error) };
     }
   });
 }
