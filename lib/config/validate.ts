@@ -38,6 +38,7 @@ export function valueFor<T>(schema: z.ZodType<T>, value: unknown, key: string, w
   const { data, error } = schema.safeParse(value, ONCE);
   if (!error) return data;
   const issue = error.issues[0]!;
+  if (written === null) throw new UsageError(`${key} is null: ${issue.message}`);
   throw new UsageError(describe({ ...issue, path: [key, ...issue.path] }, { [key]: written }));
 }
 

@@ -9,6 +9,10 @@ import { choice, duration, key, keysOf, list, listOf, TEXT, text, toggle } from 
 import { isSchemaFile, schemaText } from "./structured_output.ts";
 
 const MAP = z.record(z.string(), z.unknown());
+const SCHEMA = z.custom<string | object>(
+  (value) => typeof value === "string" || isRecord(value),
+  "expected text or a JSON Schema",
+);
 const PATH = { widens: "reach", isPath: (): boolean => true } as const;
 
 export const taskSchema = z.object({
@@ -75,17 +79,14 @@ export const taskSchema = z.object({
     help: "write every event to this file as JSON Lines",
     widens: (file) => `overwriting ${quote(realPath(resolveUserPath(file)))} with events`,
   }),
-  outputSchema: key(
-    z.union([TEXT, z.custom<object>(isRecord)], "expected text or a JSON Schema").transform(schemaText),
-    {
-      help: "demand JSON: a JSON Schema (file or inline), or a bare label",
-      widens: "reach",
-      value: "schema",
-      map: "whole",
-      isPath: isSchemaFile,
-      forModels: { help: "Demands JSON output: a JSON Schema as text, or a bare name for the shape" },
-    },
-  ),
+  outputSchema: key(SCHEMA.transform(schemaText), {
+    help: "demand JSON: a JSON Schema (file or inline), or a bare label",
+    widens: "reach",
+    value: "schema",
+    map: "whole",
+    isPath: isSchemaFile,
+    forModels: { help: "Demands JSON output: a JSON Schema as text, or a bare name for the shape" },
+  }),
   worktree: toggle({
     help: "work in a private copy of the checkout, and return the changes as a patch",
     widens: "reach",
