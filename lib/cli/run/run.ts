@@ -8,13 +8,14 @@ import { buildEnvelope } from "../../task/envelope.ts";
 import { EventsFile } from "../../task/events_file.ts";
 import { checkTask, MAX_TASK_LENGTH } from "../../task/plan/plan.ts";
 import { terminalAsker } from "../acp/ask.ts";
+import { TaskView } from "../acp/view.ts";
 import { exitCodeOfErrorCode } from "../exit_codes.ts";
 import { interruption } from "../interruption.ts";
 import { complain, printJson } from "../output.ts";
 import { readStdin } from "../stdin.ts";
 import { AT_TERMINAL } from "../terminal.ts";
 import type { RunFlags } from "./flags.ts";
-import { RunView } from "./view.ts";
+import { showInRun } from "./view.ts";
 
 /** The Go program's flags for features that we lack. */
 const UNSUPPORTED: [keyof RunFlags, string, string][] = [
@@ -40,13 +41,13 @@ export async function run(
     const request = { ...flags, task: await taskOf(task, flags), llm: modelOf(flags) };
     if (flags.events) events = new EventsFile(flags.events);
     signal = interruption();
-    const view = new RunView(json);
+    const view = new TaskView({ json });
     return runAgent(config, request, {
       signal,
       ask: terminalAsker(view.screen),
       onEvent(event): void {
         events?.write(event);
-        view.show(event);
+        showInRun(view, event);
       },
     });
   };

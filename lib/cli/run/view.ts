@@ -1,42 +1,16 @@
 import type { LoopEvent } from "../../loop/events.ts";
-import { TaskView } from "../acp/view.ts";
+import type { TaskView } from "../acp/view.ts";
 import { paint, printable } from "../output.ts";
-import type { Screen } from "../screen.ts";
 
 /** Shows a run as a delegated task is shown, with the steps of its subtasks among its own. */
-export class RunView {
-  readonly #view: TaskView;
-  readonly screen: Screen;
-
-  constructor(json: boolean) {
-    this.#view = new TaskView({ json });
-    this.screen = this.#view.screen;
-  }
-
-  show(event: LoopEvent): void {
-    if (event.type === "subtask") this.#showSubtask(event, "");
-    else this.#view.show(event);
-  }
-
-  #showSubtask({ agent, observe, event }: Extract<LoopEvent, { type: "subtask" }>, outer: string): void {
-    const prefix = `${outer}${agent} › `;
-    switch (event.type) {
-      case "subtask":
-        return this.#showSubtask(event, prefix);
-      case "tool_call":
-        return this.#view.show({ ...event, title: prefix + (event.title || event.kind) });
-      case "notice":
-        return this.#view.show({ ...event, message: prefix + event.message });
-      case "denied":
-      case "fetch":
-        return this.#view.show(event);
-      case "tool_output":
-        if (observe === "long_shell") {
-          this.screen.line(paint("dim", printable(event.text).trimEnd().replaceAll(/^/gm, "  ")));
-        }
-        return;
-      case "end":
-        if (event.envelope.error) this.#view.show({ type: "notice", message: prefix + event.envelope.error });
-    }
+export function showInRun(view: TaskView, event: LoopEvent, prefix = "", observe = ""): void {
+  if (event.type === "subtask") return showInRun(view, event.event, `${prefix}${event.agent} › `, event.observe);
+  if (!prefix || event.type === "denied" || event.type === "fetch") view.show(event);
+  else if (event.type === "tool_call") view.show({ ...event, title: prefix + (event.title || event.kind) });
+  else if (event.type === "notice") view.show({ ...event, message: prefix + event.message });
+  else if (event.type === "end" && event.envelope.error) {
+    view.show({ type: "notice", message: prefix + event.envelope.error });
+  } else if (event.type === "tool_output" && observe === "long_shell") {
+    view.screen.line(paint("dim", printable(event.text).trimEnd().replaceAll(/^/gm, "  ")));
   }
 }
