@@ -15,11 +15,7 @@ const DECOMPRESSORS = new Map<string, "createUnzip" | "createBrotliDecompress" |
 ]);
 
 /** Reads and decompresses a response, and stops at `maxBytes` of the result. */
-export async function readBody(
-  response: IncomingMessage,
-  maxBytes: number,
-  onProgress?: OnProgress,
-): Promise<Capped> {
+export async function readBody(response: IncomingMessage, maxBytes: number, onProgress?: OnProgress): Promise<Capped> {
   const decompressor = await decompressorOf(response);
   // A failure of either stream reaches whoever reads the last.
   const source: Readable = decompressor ? pipeline(response, decompressor, () => {}) : response;

@@ -5,7 +5,9 @@ import { isIP, type LookupFunction } from "node:net";
 import process from "node:process";
 import { formatDuration } from "../base/duration.ts";
 import { Failure, hasCode, messageOf, quote } from "../base/errors.ts";
+import type { Capped } from "../base/streams.ts";
 import { VERSION } from "../base/version.ts";
+import { abortable } from "../base/waiting.ts";
 import { addressesOf, isPublicAddress, type Resolver } from "./addresses.ts";
 import { type OnProgress, readBody } from "./body.ts";
 
@@ -13,7 +15,7 @@ import { type OnProgress, readBody } from "./body.ts";
 export interface Hop {
   url: URL;
   method: string;
-  /** These and the body are dropped when a redirect leaves the origin. */
+  /** With lower-case names. These and the body are dropped when a redirect leaves the origin. */
   headers: Record<string, string>;
   body?: string | Uint8Array;
 }
@@ -40,13 +42,11 @@ export interface HttpRequest extends Partial<Hop> {
   resolve?: Resolver;
 }
 
-export interface HttpResponse {
+export interface HttpResponse extends Capped {
   /** Where the last hop went. */
   url: URL;
   status: number;
   headers: IncomingHttpHeaders;
-  body: Uint8Array;
-  truncated: boolean;
 }
 
 /** The refusal of an address, apart so that a caller can say how to allow it. */
@@ -67,8 +67,7 @@ export async function guardedRequest(request: HttpRequest): Promise<HttpResponse
   try {
     signal.throwIfAborted();
     // A lookup cannot be aborted, so the caller is released without waiting for it.
-    const aborted = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
-    return await Promise.race([aborted, follow(request, signal)]);
+    return await abortable(follow(request, signal), signal);
   } finally {
     clearTimeout(timer);
     // Closes whatever connection is still open.
@@ -118,8 +117,7 @@ async function send(hop: Hop, request: HttpRequest, signal: AbortSignal): Promis
   const pinned = await pinnedLookup(url, request);
   const transport = url.protocol === "https:" ? await import("node:https") : await import("node:http");
   signal.throwIfAborted();
-  const headers: Record<string, string> = { ...DEFAULT_HEADERS };
-  for (const [name, value] of Object.entries(hop.headers)) headers[name.toLowerCase()] = value;
+  const headers: Record<string, string> = { ...DEFAULT_HEADERS, ...hop.headers };
   if (body !== undefined) headers["content-length"] = String(Buffer.byteLength(body));
   // An agent of its own: a pooled connection would skip the lookup, and Deno may give any other a proxy.
   const agent = new transport.Agent({ proxyEnv: request.useProxy ? process.env : {} });

@@ -25,7 +25,8 @@ export interface Patterns {
 
 /** Replaces secrets, plain or encoded, with `[redacted]`. With no secrets, each method returns what it was given. */
 export class Redactor {
-  #byValue: Redactor = this;
+  /** Without patterns, for what must stay whole: a task, a model's arguments, the signatures in its reply. */
+  byValue: Redactor = this;
   #search?: SecretSearch;
   #patterns?: Patterns;
 
@@ -37,13 +38,8 @@ export class Redactor {
   /** A copy that also hides what `patterns` match in text. They leave bytes, numbers and JSON keys alone. */
   with(patterns: Patterns): Redactor {
     const copy = new Redactor([]);
-    [copy.#byValue, copy.#search, copy.#patterns] = [this.#byValue, this.#search, patterns];
+    [copy.byValue, copy.#search, copy.#patterns] = [this.byValue, this.#search, patterns];
     return copy;
-  }
-
-  /** Without patterns, for what must stay whole: a task, a model's arguments, the signatures in its reply. */
-  get byValue(): Redactor {
-    return this.#byValue;
   }
 
   text(text: string): string {

@@ -52,7 +52,7 @@ export class SecretSearch {
     for (const written of new Set(secrets.flatMap(formsOf))) {
       const form = written.split("").map((character) => fold(character.charCodeAt(0)));
       const [first, second] = form as [number, number];
-      this.#forms.set(first, [...this.#forms.get(first) ?? [], form]);
+      this.#forms.getOrInsert(first, []).push(form);
       const seconds = bytes.filter((code) =>
         fold(code) === (second & 255) || code === (second & 255) || startsEscape(code) || isGap(code, form)
       );
