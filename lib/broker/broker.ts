@@ -1,6 +1,7 @@
 // Sends a request for a model or user under the config's rules, adds the key, and keeps it out of all that comes back.
 import { Failure, messageOf, quote, UsageError } from "../base/errors.ts";
 import { KIB } from "../base/text.ts";
+import type { AuthProfile } from "../config/broker_schema.ts";
 import type { Config } from "../config/schema.ts";
 import type { Resolver } from "./addresses.ts";
 import { findId, type Grant } from "./grants.ts";
@@ -34,42 +35,34 @@ export interface Broker {
 }
 
 export interface BrokeredRequest
-  extends Pick<HttpRequest, "body" | "maxBytes" | "timeoutMs" | "signal" | "onProgress"> {
+  extends Omit<Hop, "url">, Pick<HttpRequest, "maxBytes" | "timeoutMs" | "signal" | "onProgress"> {
   url: string;
-  method: string;
-  headers: Record<string, string>;
-  /** Sent with a body, unless `headers` has its own. */
-  contentType?: string;
   profile?: string;
 }
 
-/** Redacted throughout. */
-export interface BrokeredResponse {
+/** Redacted throughout. All but `content` is the result of the `url_fetch` tool. */
+export interface Fetched {
   url: string;
+  method: string;
   status: number;
-  contentType: string;
+  content_type: string;
   /** Where a redirect that was not followed leads. */
   location?: string;
-  body: Uint8Array;
   truncated: boolean;
+  bytes: number;
+  download_path?: string;
+  /** The body before any decoding. */
+  content: Uint8Array;
 }
 
-interface Rules {
-  /** The config section that these come from. */
-  source: string;
-  url_prefixes: string[];
-  methods?: string[];
-  follow_redirects: boolean;
-  allow_proxy: boolean;
-  deny_private_ips: boolean;
-}
+type Rules = Omit<AuthProfile["allow"], "methods"> & { methods?: string[] };
 
 const MAX_REDIRECTS = 3;
 /** Read past the cap, so that a secret which straddles it is seen whole. */
 const LOOKAHEAD_BYTES = 64 * KIB;
 
 /** Resolves to the response, whatever its status. Rejects as `guardedRequest` does, or with a `UsageError`. */
-export async function brokeredFetch(broker: Broker, request: BrokeredRequest): Promise<BrokeredResponse> {
+export async function brokeredFetch(broker: Broker, request: BrokeredRequest): Promise<Fetched> {
   const { redactor } = broker;
   const report = (event: Omit<FetchEvent, "type" | "profile">): void =>
     broker.onEvent?.({ type: "fetch", ...redactor.json({ profile: request.profile ?? "", ...event }) });
@@ -79,12 +72,10 @@ export async function brokeredFetch(broker: Broker, request: BrokeredRequest): P
       onResponse: ({ method, url }, status) => report({ method, url: url.href, status }),
     });
     const location = headers.location && URL.parse(headers.location, url.href)?.href;
-    return {
-      ...redactor.json({ url: url.href, contentType: headers["content-type"] ?? "", location }),
-      status,
-      body: redactor.bytes(body, request.maxBytes),
-      truncated: body.length > request.maxBytes,
-    };
+    const content = redactor.bytes(body, request.maxBytes);
+    const about = redactor.json({ content_type: headers["content-type"] ?? "", location });
+    const size = { truncated: body.length > request.maxBytes, bytes: content.length };
+    return { url: redactor.text(url.href), method: request.method, status, ...about, ...size, content };
   } catch (cause) {
     const error = cause instanceof PrivateAddress
       ? new Failure("denied", `${cause.message}; deny_private_ips in ${sourceOf(request.profile)} refuses those`)
@@ -104,22 +95,19 @@ function prepare({ config, grant, resolve }: Broker, request: BrokeredRequest): 
   const id = request.profile === undefined ? undefined : grantedId(grant, request.profile);
   const profile = id === undefined ? undefined : config.auth_profiles[id];
   const guard = config.guard.network.url_fetch;
-  const rules: Rules = {
-    source: sourceOf(id),
-    ...profile?.allow ?? { ...guard, url_prefixes: guard.allowed_url_prefixes },
-  };
+  const rules: Rules = profile?.allow ?? { ...guard, url_prefixes: guard.allowed_url_prefixes };
   return {
     ...request,
     url,
     headers: {
-      ...request.contentType && { "content-type": request.contentType },
+      ...request.body && { "content-type": contentTypeOf(request.body) },
       ...checkHeaders(request.headers, profile?.bindings.url_fetch),
       ...profile && credentialHeader(id!, profile.bindings.url_fetch, resolveSecret(config, id!)),
     },
     checkHop(hop) {
       const why = profile && hop.url.origin !== url.origin
         ? `a redirect leads there, and the key stays with ${url.origin}`
-        : objectionTo(hop, rules);
+        : objectionTo(hop, rules, sourceOf(id));
       if (why) throw new Failure("denied", `Cannot fetch ${quote(hop.url.href)}: ${why}`);
     },
     allowPrivate: () => !rules.deny_private_ips,
@@ -131,6 +119,12 @@ function prepare({ config, grant, resolve }: Broker, request: BrokeredRequest): 
   };
 }
 
+function contentTypeOf(body: string | Uint8Array): string {
+  if (typeof body !== "string") return "application/octet-stream";
+  return /^\s*[[{]/.test(body) ? "application/json" : "text/plain; charset=utf-8";
+}
+
+/** The config section that the rules come from. */
 function sourceOf(profile: string | undefined): string {
   return profile === undefined ? "guard.network.url_fetch" : `auth_profiles.${profile}.allow`;
 }
@@ -145,7 +139,7 @@ function grantedId(grant: Grant, written: string): string {
   );
 }
 
-function objectionTo({ url, method }: Hop, { source, url_prefixes, methods }: Rules): string | undefined {
+function objectionTo({ url, method }: Hop, { url_prefixes, methods }: Rules, source: string): string | undefined {
   if (!url_prefixes.some((prefix) => matchesPrefix(url, prefix))) {
     return `it is outside the URL prefixes of ${source} (${url_prefixes.join(", ") || "none"})`;
   }

@@ -1,17 +1,20 @@
 // A response body as text that a model or a person can read.
 import { decodeText, KIB } from "../base/text.ts";
-import type { BrokeredResponse } from "./broker.ts";
+import type { Fetched } from "./broker.ts";
+import type { Redactor } from "./redactor.ts";
 
 export function isHtml(contentType: string): boolean {
   return /^\s*(text\/html|application\/xhtml\+xml)\b/i.test(contentType);
 }
 
-/** The body as text, or `undefined` if it is binary. Decoding can bring a secret together, so redact the result. */
-export async function bodyText({ body, contentType }: BrokeredResponse): Promise<string | undefined> {
-  const charset = /;\s*charset="?(?!utf-?8)([\w:.-]+)/i.exec(contentType)?.[1];
-  const text = charset ? await decodeAs(body, charset) : decodeText(body);
+/** `undefined` if the body is binary. Decoding can bring a secret together, so the text is redacted again. */
+export async function readableText(fetched: Fetched, redactor: Redactor, raw = false): Promise<string | undefined> {
+  const { content, content_type, url } = fetched;
+  const charset = /;\s*charset="?(?!utf-?8)([\w:.-]+)/i.exec(content_type)?.[1];
+  const text = charset ? await decodeAs(content, charset) : decodeText(content);
   const head = text.slice(0, 8 * KIB);
-  return head.includes("\0") || head.split("\ufffd").length > 2 + head.length / 10 ? undefined : text;
+  if (head.includes("\0") || head.split("\ufffd").length > 2 + head.length / 10) return undefined;
+  return redactor.text(raw || !isHtml(content_type) ? text : (await import("./html.ts")).htmlToText(text, url));
 }
 
 async function decodeAs(bytes: Uint8Array, charset: string): Promise<string> {

@@ -1,21 +1,18 @@
 import * as z from "zod";
 import { findId } from "../broker/grants.ts";
 import type { AgentConfig } from "../config/agent_schema.ts";
-import type { Envelope } from "../task/envelope.ts";
 import { parentFor, type ToolsPlan } from "../task/plan/tools.ts";
 import type { WarmAgents } from "../task/warm_agents.ts";
 import { defineTool, type Tool } from "../tools/tool.ts";
 import type { EmitLoopEvent } from "./events.ts";
 import { ENVELOPE_DESCRIPTION, modelArguments, relayTo, shortened, taskIn } from "./subtask.ts";
 
-export interface AcpSpawnOptions {
-  profiles: AgentConfig[];
-  tools: ToolsPlan;
-  agents(): Promise<WarmAgents>;
-  emit: EmitLoopEvent;
-}
-
-export function acpSpawnTool({ profiles, tools, agents, emit }: AcpSpawnOptions): Tool<Envelope> {
+export function acpSpawnTool(
+  profiles: AgentConfig[],
+  tools: ToolsPlan,
+  agents: () => Promise<WarmAgents>,
+  emit: EmitLoopEvent,
+): Tool {
   const names = profiles.map(({ name }) => name);
   return defineTool({
     name: "acp_spawn",

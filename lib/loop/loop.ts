@@ -1,14 +1,18 @@
-import type { ModelMessage, ToolSet } from "ai";
+import type { ModelMessage, ToolResultPart } from "ai";
 import { Failure } from "../base/errors.ts";
 import type { Redactor } from "../broker/redactor.ts";
+import type { Context } from "../task/context.ts";
 import { buildEnvelope, type Envelope, newTaskId } from "../task/envelope.ts";
 import { EVENTS_VERSION } from "../task/events.ts";
+import type { ToolsPlan } from "../task/plan/tools.ts";
 import { checkAnswer, correction, type OutputSchema } from "../task/structured_output.ts";
 import { Transcript } from "../task/transcript.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { EmitLoopEvent } from "./events.ts";
+import { instructionsFor } from "./instructions.ts";
+import { type Models, routeFor } from "./model_routes.ts";
 import type { ModelSettings } from "./model_settings.ts";
-import { offer, type Reply, requestReply } from "./reply.ts";
+import { type Reply, requestReply } from "./reply.ts";
 import { withRetries } from "./retries.ts";
 import { runCalls, type ToolOutcome } from "./tool_calls.ts";
 
@@ -18,64 +22,57 @@ export interface LoopTask {
   /** The name of a profile in `llm.profiles`, in place of the run's own model. */
   model?: string;
   outputSchema?: OutputSchema;
-  /** To be shown once the loop has started. */
-  notices?: string[];
   signal: AbortSignal;
   emit: EmitLoopEvent;
 }
 
-export interface LoopSetting {
-  /** What the events call this loop. */
-  name: string;
-  route: ModelSettings[];
-  instructions: string;
-  redactor: Redactor;
-  maxSteps: number;
-  /** 0 means none. */
-  repeatLimit: number;
-  /** For the run and its sub-loops together. 0 means none. */
-  tokenLimit: number;
-  runTotals: Transcript;
+/** What a loop shares with its sub-loops. */
+export interface Run {
+  context: Context;
+  plan: ToolsPlan;
+  models: Models;
+  /** Of them all together. */
+  totals: Transcript;
 }
 
 /** One conversation with a model, from a task to an envelope. */
 export class Loop {
-  readonly id = newTaskId();
   readonly outcomes: ToolOutcome[] = [];
-  steps = 0;
+  /** The text of each reply. */
+  readonly said: string[] = [];
+  readonly #run: Run;
   readonly #task: LoopTask;
-  readonly #setting: LoopSetting;
-  readonly #offered: ToolSet;
+  readonly #redactor: Redactor;
+  readonly #route: ModelSettings[];
+  readonly #instructions: string;
   readonly #messages: ModelMessage[];
   readonly #totals = new Transcript(() => {});
-  /** The text of each reply. */
-  readonly #said: string[] = [];
   readonly #notices = new Set<string>();
   #json?: { value: unknown };
   #stopReason = "";
   #wasCorrected = false;
 
-  constructor(task: LoopTask, setting: LoopSetting) {
-    this.#task = task;
-    this.#setting = setting;
-    this.#offered = offer(task.tools);
+  constructor(run: Run, task: LoopTask) {
+    [this.#run, this.#task, this.#redactor] = [run, task, run.context.secrets.redactor];
+    this.#route = routeFor(task.model, run.models);
+    this.#instructions = this.#redactor.byValue.text(instructionsFor(task.tools, run.plan));
     const content = [task.task, task.outputSchema?.demand].filter(Boolean).join("\n\n");
-    this.#messages = [{ role: "user", content: setting.redactor.byValue.text(content) }];
+    this.#messages = [{ role: "user", content: this.#redactor.byValue.text(content) }];
   }
 
   /** Never rejects, and resolves only when every tool call has ended. The caller emits `end`. */
-  async run(): Promise<Envelope> {
-    const startedAt = performance.now();
-    this.#emit({ type: "start", version: EVENTS_VERSION, task_id: this.id, agent: this.#setting.name });
-    for (const message of this.#task.notices ?? []) this.#noteOnce(message);
+  async run(agent: string, notices: string[] = []): Promise<Envelope> {
+    const [task_id, startedAt] = [newTaskId(), performance.now()];
+    this.#emit({ type: "start", version: EVENTS_VERSION, task_id, agent });
+    for (const message of notices) this.#noteOnce(message);
     const failure = await this.#converse().then(() => undefined, (error: unknown) => error);
-    const said = this.#said.filter((text) => text.trim());
+    const said = this.said.filter((text) => text.trim());
     return buildEnvelope({
-      task_id: this.id,
+      task_id,
       output_schema: this.#task.outputSchema?.label,
       text: failure ? said.join("\n\n") : said.at(-1),
       json: this.#json,
-      failure: this.#setting.redactor.error(failure),
+      failure: this.#redactor.error(failure),
       final_message: said.at(-1),
       stop_reason: this.#stopReason,
       usage: this.#totals.usage,
@@ -91,8 +88,8 @@ export class Loop {
 
   async #converse(): Promise<void> {
     const { tools, signal } = this.#task;
-    const { maxSteps, redactor } = this.#setting;
-    while (this.steps < maxSteps) {
+    const { max_steps, tool_repeat_limit } = this.#run.context.config;
+    while (this.said.length < max_steps) {
       this.#checkBudget();
       const { calls } = await this.#nextReply();
       if (calls.length === 0) {
@@ -100,29 +97,28 @@ export class Loop {
         continue;
       }
       this.#checkBudget();
-      this.#addResults(await runCalls(calls, { tools, redactor, signal, emit: this.#emit }));
+      const outcomes = await runCalls(calls, { tools, redactor: this.#redactor, signal, emit: this.#emit });
+      this.#messages.push({ role: "tool", content: outcomes.map((ended) => this.#record(ended, tool_repeat_limit)) });
       signal.throwIfAborted();
     }
-    throw new Failure("max_steps", `There was no answer within ${maxSteps} steps: raise --max-steps if it needs more`);
+    throw new Failure("max_steps", `There was no answer within ${max_steps} steps: raise --max-steps if it needs more`);
   }
 
   #checkBudget(): void {
-    const { tokenLimit: limit, runTotals: { usage: { total_tokens: spent = 0 } } } = this.#setting;
+    const [spent = 0, limit] = [this.#run.totals.usage.total_tokens, this.#run.context.config.max_token_budget];
     if (limit === 0 || spent < limit) return;
-    throw new Failure(
-      "token_budget",
-      `The run spent ${spent} tokens of its budget of ${limit}: raise --max-token-budget`,
-    );
+    const message = `The run spent ${spent} tokens of its budget of ${limit}: raise --max-token-budget`;
+    throw new Failure("token_budget", message);
   }
 
   async #nextReply(): Promise<Reply> {
-    const { route, redactor, tokenLimit, runTotals } = this.#setting;
+    const [redactor, { signal }, tokenLimit] = [this.#redactor, this.#task, this.#run.context.config.max_token_budget];
     const onRetry = (message: string): void => this.#emit({ type: "notice", message });
-    this.steps++;
+    const step = this.said.length;
     const reply = redactor.byValue.json(
-      await withRetries(route, (settings) => this.#attempt(settings), { signal: this.#task.signal, redactor, onRetry }),
+      await withRetries(this.#route, (settings) => this.#attempt(settings, step), { signal, redactor, onRetry }),
     );
-    runTotals.add({ type: "usage", usage: reply.usage });
+    this.#run.totals.add({ type: "usage", usage: reply.usage });
     this.#emit({ type: "usage", usage: reply.usage });
     if (tokenLimit && !reply.usage.total_tokens) this.#noteOnce("The model reports no usage, so no token budget holds");
     this.#messages.push(...reply.messages);
@@ -135,29 +131,26 @@ export class Loop {
     return reply;
   }
 
-  async #attempt(settings: ModelSettings): Promise<Reply> {
-    const { instructions, redactor } = this.#setting;
-    const step = this.steps - 1;
-    const redacting = redactor.stream();
+  async #attempt(settings: ModelSettings, step: number): Promise<Reply> {
+    const redacting = this.#redactor.stream();
     const say = (text: string): void => {
-      this.#said[step] += text;
+      this.said[step] += text;
       if (text) this.#emit({ type: "text", text });
     };
     // What an attempt that broke off had said is no part of the answer.
-    this.#said[step] = "";
+    this.said[step] = "";
     try {
       return await requestReply(settings, {
-        instructions,
+        ...this.#task,
+        instructions: this.#instructions,
         messages: this.#messages,
-        tools: this.#offered,
-        signal: this.#task.signal,
         onText: (text) => say(redacting.push(text)),
         onNotice: (message) => this.#noteOnce(message),
       });
     } finally {
       say(redacting.end());
       // The stream showed the patterns one line at a time.
-      this.#said[step] = redactor.text(this.#said[step]);
+      this.said[step] = this.#redactor.text(this.said[step]);
     }
   }
 
@@ -168,7 +161,7 @@ export class Loop {
 
   /** False if the model gets its one chance to mend the answer. */
   async #acceptAnswer(): Promise<boolean> {
-    const answer = this.#said.at(-1)!;
+    const answer = this.said.at(-1)!;
     const { outputSchema } = this.#task;
     if (!answer.trim()) throw new Failure("empty_result", "The model ended with no answer");
     const checked = outputSchema && await checkAnswer(outputSchema, answer);
@@ -185,27 +178,18 @@ export class Loop {
     return false;
   }
 
-  #addResults(outcomes: ToolOutcome[]): void {
-    const content = outcomes.map((outcome) => {
-      const { call, isError, text } = outcome;
-      this.outcomes.push(outcome);
-      const output = {
-        type: isError ? "error-text" as const : "text" as const,
-        value: text + this.#repeatWarning(outcome),
-      };
-      return { type: "tool-result" as const, toolCallId: call.id, toolName: call.name, output };
-    });
-    this.#messages.push({ role: "tool", content });
-  }
-
-  /** Only a warning, since polling until something changes is a fair reason to repeat a call. */
-  #repeatWarning({ call, text }: ToolOutcome): string {
-    const { repeatLimit } = this.#setting;
-    const times = this.outcomes.filter((other) =>
-      other.text === text && other.call.name === call.name &&
-      JSON.stringify(other.call.input) === JSON.stringify(call.input)
-    ).length;
-    if (repeatLimit === 0 || times <= repeatLimit) return "";
-    return `\n\n[This call has given the same result ${times} times. Unless you wait for a change, try another way or answer.]`;
+  /** A repeated call gets only a warning, since polling until something changes is a fair reason for one. */
+  #record(outcome: ToolOutcome, repeatLimit: number): ToolResultPart {
+    const { call: { id, name, input }, isError, text } = outcome;
+    this.outcomes.push(outcome);
+    const times =
+      this.outcomes.filter((other) =>
+        other.text === text && other.call.name === name && JSON.stringify(other.call.input) === JSON.stringify(input)
+      ).length;
+    const warning = repeatLimit && times > repeatLimit
+      ? `\n\n[This call has given the same result ${times} times. Unless you wait for a change, try another way or answer.]`
+      : "";
+    const output = { type: isError ? "error-text" : "text", value: text + warning } as const;
+    return { type: "tool-result", toolCallId: id, toolName: name, output };
   }
 }

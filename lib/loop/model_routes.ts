@@ -1,4 +1,4 @@
-import { quote, UsageError } from "../base/errors.ts";
+import { quote, unlessRefused, UsageError } from "../base/errors.ts";
 import { suggest } from "../base/spelling.ts";
 import { findId } from "../broker/grants.ts";
 import type { ModelConfig } from "../config/llm_schema.ts";
@@ -27,20 +27,21 @@ export function chooseModels({ llm }: Config, flags: ModelConfig, profile?: stri
     return [llm.profiles[id]!, llm];
   };
   const [first = TOP_LEVEL, ...fallbacks] = profile ? [profile] : routeOf(llm.routes?.main_loop ?? {});
-  return {
-    route: [resolveModel([flags, ...layersOf(first)]), ...fallbacks.map((name) => resolveModel(layersOf(name)))],
-    profiles: new Map(
-      Object.keys(llm.profiles).flatMap((name) => {
-        try {
-          return [[name, resolveModel(layersOf(name))]];
-        } catch (error) {
-          // A profile that no route uses may be for a provider that we lack, or have no key here.
-          if (error instanceof UsageError) return [];
-          throw error;
-        }
-      }),
-    ),
-  };
+  const route = [resolveModel([flags, ...layersOf(first)]), ...fallbacks.map((name) => resolveModel(layersOf(name)))];
+  const profiles = Object.keys(llm.profiles).flatMap((name) =>
+    // A profile that no route uses may be for a provider that we lack, or have no key here.
+    unlessRefused(() => [[name, resolveModel(layersOf(name))] as const]) ?? []
+  );
+  return { route, profiles: new Map(profiles) };
+}
+
+/** A model may choose only among the models that the user set up. */
+export function routeFor(name: string | undefined, { route, profiles }: Models): ModelSettings[] {
+  if (!name || name === route[0]!.model) return [...route];
+  const chosen = profiles.get(name) ?? profiles.values().find(({ model }) => model === name);
+  if (chosen) return [chosen];
+  const others = profiles.size ? `, or choose one of ${[...profiles.keys()].join(", ")}` : "";
+  throw new UsageError(`Cannot use the model ${quote(name)}: leave it out${others}`);
 }
 
 type Route = NonNullable<NonNullable<Config["llm"]["routes"]>["main_loop"]>;

@@ -42,7 +42,7 @@ export function resolveModel(layers: ModelConfig[]): ModelSettings {
   }
   const name = named ?? inferProvider(get);
   const provider = providerNamed(name);
-  const { baseUrl, keyTemplate, apiKey } = accountOf(name, provider, get);
+  const { baseUrl, keyTemplate, apiKey } = accountOf(name, get);
   const model = get("model") ?? providerNamed(providerAt(baseUrl) ?? name).defaultModel;
   if (!model) throw new UsageError(`Cannot tell which model of ${baseUrl} to use: set llm.model, or pass --model`);
   const headers = { ...get("headers") };
@@ -114,11 +114,8 @@ function isSet(variable: string): boolean {
   return Boolean(process.env[variable]?.trim());
 }
 
-function accountOf(
-  name: string,
-  provider: Provider,
-  get: Lookup,
-): { baseUrl: string; keyTemplate: string; apiKey: string } {
+function accountOf(name: string, get: Lookup): { baseUrl: string; keyTemplate: string; apiKey: string } {
+  const provider = providerNamed(name);
   const ownKey = get("api_key")?.template;
   const written = get("endpoint");
   // The Go program's example config has OpenAI's endpoint, and people leave it when they change the provider.

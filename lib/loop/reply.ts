@@ -11,7 +11,7 @@ import type { Usage } from "../acp/events.ts";
 import { Failure, messageOf } from "../base/errors.ts";
 import { MAX_TEXT_LENGTH } from "../task/transcript.ts";
 import { Watchdog } from "../task/watchdog.ts";
-import { inputSchemaOf, type Tool } from "../tools/tool.ts";
+import type { Tool } from "../tools/tool.ts";
 import { loadModel } from "./language_model.ts";
 import type { ModelSettings } from "./model_settings.ts";
 import type { ToolCall } from "./tool_calls.ts";
@@ -19,7 +19,7 @@ import type { ToolCall } from "./tool_calls.ts";
 export interface ReplyRequest {
   instructions: string;
   messages: ModelMessage[];
-  tools: ToolSet;
+  tools: Tool[];
   signal: AbortSignal;
   /** Not yet redacted. */
   onText(text: string): void;
@@ -35,9 +35,9 @@ export interface Reply {
 }
 
 /** The tools as a model is shown them. The SDK neither checks nor runs a call: the loop does. */
-export function offer(tools: Tool[]): ToolSet {
+function offer(tools: Tool[]): ToolSet {
   return Object.fromEntries(
-    tools.map((tool) => [tool.name, { description: tool.description, inputSchema: jsonSchema(inputSchemaOf(tool)) }]),
+    tools.map(({ name, description, inputSchema }) => [name, { description, inputSchema: jsonSchema(inputSchema) }]),
   );
 }
 
@@ -54,7 +54,7 @@ export async function requestReply(settings: ModelSettings, request: ReplyReques
       ...provider,
       instructions,
       messages,
-      tools,
+      tools: offer(tools),
       temperature: settings.temperature,
       maxOutputTokens: settings.maxOutputTokens,
       reasoning: settings.reasoningEffort,
@@ -80,9 +80,9 @@ export async function requestReply(settings: ModelSettings, request: ReplyReques
     watchdog.signal.throwIfAborted();
     return replyOf(step);
   } catch (error) {
-    const reason: unknown = watchdog.signal.aborted ? watchdog.signal.reason : error;
-    watchdog.abort(reason);
-    throw reason;
+    // An earlier reason stands.
+    watchdog.abort(error);
+    throw watchdog.signal.reason;
   } finally {
     watchdog.stop();
   }

@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { formatDuration } from "../base/duration.ts";
 import { Failure, messageOf } from "../base/errors.ts";
-import { isRecord } from "../base/records.ts";
 import type { Redactor } from "../broker/redactor.ts";
 import type { ModelSettings } from "./model_settings.ts";
 
@@ -42,7 +41,7 @@ export async function withRetries<T>(
       signal.throwIfAborted();
       if (error instanceof Failure && error.code === "truncated") throw error;
       const failure = describe(error, settings, redactor);
-      const waitMs = retries < MAX_RETRIES ? waitAfter(error, retries) : undefined;
+      const waitMs = retries < MAX_RETRIES ? waitAfter(Object(error), retries) : undefined;
       if (waitMs !== undefined) {
         onRetry(`${failure.message.replace(/[.?!]$/, "")}. Trying again in ${formatDuration(waitMs)}`);
         await sleep(waitMs, undefined, { signal }).catch(() => signal.throwIfAborted());
@@ -56,13 +55,11 @@ export async function withRetries<T>(
   }
 }
 
-function fieldsOf(error: unknown): ProviderError {
-  return isRecord(error) ? error : {};
-}
-
 /** `undefined` for an error that another attempt would only repeat. */
-function waitAfter(error: unknown, retries: number): number | undefined {
-  const { statusCode = 0, isRetryable, responseHeaders = {} } = fieldsOf(error);
+function waitAfter(
+  { statusCode = 0, isRetryable, responseHeaders = {} }: ProviderError,
+  retries: number,
+): number | undefined {
   // With no such status the connection failed, stalled or broke off.
   if (statusCode >= 300 && !isRetryable) return undefined;
   const after = responseHeaders["retry-after"] ?? "";
@@ -75,12 +72,10 @@ function waitAfter(error: unknown, retries: number): number | undefined {
 function describe(error: unknown, { model, baseUrl, requestTimeoutMs }: ModelSettings, redactor: Redactor): Failure {
   const who = `The model ${model} at ${baseUrl}`;
   if (error instanceof Failure && error.code === "idle_timeout") {
-    return new Failure(
-      "model_error",
-      `${who} sent nothing for ${formatDuration(requestTimeoutMs)} (llm.request_timeout)`,
-    );
+    const silence = formatDuration(requestTimeoutMs);
+    return new Failure("model_error", `${who} sent nothing for ${silence} (llm.request_timeout)`);
   }
-  const { statusCode = 0 } = fieldsOf(error);
+  const { statusCode = 0 }: ProviderError = Object(error);
   const detail = redactor.text(messageOf(error)).slice(0, MAX_DETAIL_LENGTH).replace(/[.\s]+$/, "");
   const message = `${who} ${statusCode >= 300 ? `answered ${statusCode}` : "failed"}${detail && `: ${detail}`}`;
   return statusCode === 401 || statusCode === 403

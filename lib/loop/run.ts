@@ -1,5 +1,4 @@
 import type { AskPermission } from "../acp/permissions.ts";
-import { quote, UsageError } from "../base/errors.ts";
 import type { ModelConfig } from "../config/llm_schema.ts";
 import type { Config } from "../config/schema.ts";
 import { contextOf } from "../task/context.ts";
@@ -8,12 +7,10 @@ import { planTools, type ToolsRequest } from "../task/plan/tools.ts";
 import { Transcript } from "../task/transcript.ts";
 import { Watchdog } from "../task/watchdog.ts";
 import { type EmitLoopEvent, innermost } from "./events.ts";
-import { instructionsFor } from "./instructions.ts";
 import { Loop, type LoopTask } from "./loop.ts";
-import { chooseModels, type Models } from "./model_routes.ts";
-import type { ModelSettings } from "./model_settings.ts";
+import { chooseModels } from "./model_routes.ts";
 import { spawnDepth, withSpawn } from "./spawn.ts";
-import { Toolbox } from "./toolbox.ts";
+import { noticesFor, toolboxFor } from "./toolbox.ts";
 
 export interface RunRequest extends ToolsRequest {
   task: string;
@@ -48,47 +45,19 @@ export async function runAgent(config: Config, request: RunRequest, options: Run
   };
   const modelKeys = [...models.route, ...models.profiles.values()].flatMap(({ secrets }) => secrets);
   const context = await contextOf(config, { modelKeys, skillsEnabled: request.skillsEnabled });
-  const [plan, { redactor }] = [await planTools(request, context), context.secrets];
-  const toolbox = new Toolbox(plan, context, { emit, ask: options.ask });
-  const newLoop = (task: LoopTask, name: string): Loop =>
-    new Loop(task, {
-      name,
-      route: routeFor(task.model, models),
-      instructions: redactor.byValue.text(instructionsFor(task.tools, plan.workspace, plan.skills.catalogue)),
-      redactor,
-      maxSteps: config.max_steps,
-      repeatLimit: config.tool_repeat_limit,
-      tokenLimit: config.max_token_budget,
-      runTotals: totals,
-    });
-  const tools = withSpawn({
-    tools: toolbox.forLoop(),
-    depth: spawnDepth(config),
-    models: [...models.profiles.keys()],
-    emit,
-    async runLoop(task) {
-      const envelope = await newLoop(task, "spawn").run();
-      task.emit({ type: "end", envelope });
-      return envelope;
-    },
-  });
+  const plan = await planTools(request, context);
+  const toolbox = toolboxFor(plan, context, emit, options.ask);
+  const newLoop = (task: LoopTask): Loop => new Loop({ context, plan, models, totals }, task);
+  const spawning = { depth: spawnDepth(config), models: [...models.profiles.keys()], emit, newLoop };
+  const [tools, notices] = [withSpawn(toolbox.forLoop(), spawning), noticesFor(plan, context)];
   const watchdog = new Watchdog(config.timeout, options.signal);
-  const loop = newLoop({ task: request.task, tools, signal: watchdog.signal, emit, notices: toolbox.notices }, "run");
-  const ended = await loop.run();
+  const loop = newLoop({ task: request.task, tools, signal: watchdog.signal, emit });
+  const ended = await loop.run("run", notices);
   watchdog.stop();
   const envelope = { ...ended, sandbox: await toolbox.close(), usage: totals.usage, denied: totals.denied };
   emit({ type: "end", envelope });
   const tool_calls = loop.outcomes.map(({ call: { name }, title, status, text }) => {
     return { name, title, status, result: envelope.status === "failed" ? text : undefined };
   });
-  return { ...envelope, steps: loop.steps, tool_calls };
-}
-
-/** A model may choose only among the models that the user set up. */
-function routeFor(name: string | undefined, { route, profiles }: Models): ModelSettings[] {
-  if (name === undefined || name === route[0]!.model) return [...route];
-  const chosen = profiles.get(name) ?? [...profiles.values()].find(({ model }) => model === name);
-  if (chosen) return [chosen];
-  const others = profiles.size ? `, or choose one of ${[...profiles.keys()].join(", ")}` : "";
-  throw new UsageError(`Cannot use the model ${quote(name)}: leave it out${others}`);
+  return { ...envelope, steps: loop.said.length, tool_calls };
 }

@@ -56,14 +56,11 @@ export function relayTo(emit: EmitLoopEvent, { progress }: ToolContext, observe 
 
 /** The envelope with long texts cut to their ends, where the conclusion is. */
 export function shortened(envelope: Envelope): Envelope {
-  const cut = (text: string): string =>
-    text.length > MAX_RESULT_LENGTH
-      ? `[${text.length - MAX_RESULT_LENGTH} characters left out]\n${text.slice(-MAX_RESULT_LENGTH).toWellFormed()}`
-      : text;
-  const { output, output_kind, final_message } = envelope;
-  return {
-    ...envelope,
-    output: output_kind === "text" ? cut(String(output)) : output,
-    final_message: cut(final_message),
-  };
+  const output = envelope.output_kind === "text" ? endOf(String(envelope.output)) : envelope.output;
+  return { ...envelope, output, final_message: endOf(envelope.final_message) };
+}
+
+function endOf(text: string): string {
+  const excess = text.length - MAX_RESULT_LENGTH;
+  return excess > 0 ? `[${excess} characters left out]\n${text.slice(excess).toWellFormed()}` : text;
 }

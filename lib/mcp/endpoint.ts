@@ -1,5 +1,5 @@
 // MCP over HTTP, between node:http and the SDK's web-standard handler.
-import { createMcpHandler, type McpHttpHandler } from "@modelcontextprotocol/server";
+import { createMcpHandler } from "@modelcontextprotocol/server";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { Failure, quote } from "../base/errors.ts";
 import { isRecord } from "../base/records.ts";
@@ -7,26 +7,23 @@ import { readCapped } from "../base/streams.ts";
 import { decodeText, MIB } from "../base/text.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { ServeOptions } from "./options.ts";
-import { ToolService } from "./server.ts";
+import { toolService } from "./server.ts";
 
 const MAX_MESSAGE_BYTES = 10 * MIB;
 const SESSION_HEADER = "mcp-session-id";
 
-export class HttpEndpoint {
-  readonly #service: ToolService;
-  readonly #handler: McpHttpHandler;
-  /**
-   * How to cancel each open call, by session and id. Clients of the 2025 protocol cancel with a request of its own, which the
-   * SDK's stateless handler cannot tie to the call. A session serves only to keep two clients' ids apart.
-   */
-  readonly #open = new Map<string, () => void>();
+export interface HttpEndpoint {
+  handle(request: IncomingMessage, response: ServerResponse): Promise<void>;
+  close(): Promise<void>;
+}
 
-  constructor(tools: Tool[], options: ServeOptions) {
-    this.#service = new ToolService(tools, options);
-    this.#handler = createMcpHandler(() => this.#service.newServer());
-  }
-
-  async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
+export function httpEndpoint(tools: Tool[], options: ServeOptions): HttpEndpoint {
+  const service = toolService(tools, options);
+  const handler = createMcpHandler(service.newServer);
+  // How to cancel each open call, by session and id. Clients of the 2025 protocol cancel with a request of its own, which
+  // the SDK's stateless handler cannot tie to the call. A session serves only to keep two clients' ids apart.
+  const open = new Map<string, () => void>();
+  async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
     if (request.method !== "POST") return void response.writeHead(405, { allow: "POST" }).end();
     const exchange = new AbortController();
     const cancel = (): void => exchange.abort(new Failure("cancelled", "Cancelled by the MCP client"));
@@ -37,27 +34,23 @@ export class HttpEndpoint {
 
     const keyOf = (id: unknown): string => `${request.headers[SESSION_HEADER]} ${quote(id)}`;
     if (message.method === "notifications/cancelled" && isRecord(message.params)) {
-      this.#open.get(keyOf(message.params.requestId))?.();
+      open.get(keyOf(message.params.requestId))?.();
     }
     if (message.method === "initialize") response.setHeader(SESSION_HEADER, crypto.randomUUID());
     const key = keyOf(message.id);
-    if (message.method === "tools/call") this.#open.set(key, cancel);
+    if (message.method === "tools/call") open.set(key, cancel);
     try {
       const headers = request.headers as Record<string, string>;
       const asked = new Request("http://127.0.0.1/mcp", { method: "POST", headers, signal: exchange.signal });
-      const answer = await this.#handler.fetch(asked, { parsedBody: message });
+      const answer = await handler.fetch(asked, { parsedBody: message });
       response.writeHead(answer.status, Object.fromEntries(answer.headers));
       for await (const chunk of answer.body ?? []) response.write(chunk);
       response.end();
     } finally {
-      if (this.#open.get(key) === cancel) this.#open.delete(key);
+      if (open.get(key) === cancel) open.delete(key);
     }
   }
-
-  async close(): Promise<void> {
-    await this.#service.close();
-    await this.#handler.close();
-  }
+  return { handle, close: () => service.close().then(() => handler.close()) };
 }
 
 async function readMessage(request: IncomingMessage): Promise<Record<string, unknown> | undefined> {

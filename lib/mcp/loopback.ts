@@ -30,7 +30,7 @@ export async function serveOnLoopback(tools: Tool[], options: ServeOptions): Pro
       return void response.writeHead(401).end();
     }
     // The SDK is loaded on first use, so that it does not hold up the agent's start.
-    endpoint ??= import("./endpoint.ts").then(({ HttpEndpoint }) => new HttpEndpoint(tools, options));
+    endpoint ??= import("./endpoint.ts").then(({ httpEndpoint }) => httpEndpoint(tools, options));
     endpoint.then((loaded) => loaded.handle(request, response)).catch(() => response.destroy());
   });
   await once(server.listen(0, "127.0.0.1"), "listening");

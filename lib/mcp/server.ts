@@ -1,13 +1,7 @@
-import {
-  type CallToolResult,
-  ProtocolError,
-  ProtocolErrorCode,
-  Server,
-  type ServerContext,
-} from "@modelcontextprotocol/server";
+import { ProtocolError, ProtocolErrorCode, Server, type ServerContext } from "@modelcontextprotocol/server";
 import { Failure, messageOf, quote } from "../base/errors.ts";
 import { VERSION } from "../base/version.ts";
-import { inputSchemaOf, resultText, type Tool } from "../tools/tool.ts";
+import { resultText, type Tool } from "../tools/tool.ts";
 import { type ServeOptions, SERVER_NAME } from "./options.ts";
 
 const PROGRESS_INTERVAL_MS = 100;
@@ -15,67 +9,59 @@ const PROGRESS_INTERVAL_MS = 100;
 const HEARTBEAT_MS = 10_000;
 
 /** A set of tools, and the calls to them that are under way on any connection. */
-export class ToolService {
-  readonly #tools: Tool[];
-  readonly #options: ServeOptions;
-  readonly #closing = new AbortController();
-  readonly #calls = new Set<Promise<unknown>>();
-
-  constructor(tools: Tool[], options: ServeOptions) {
-    this.#tools = tools;
-    this.#options = options;
-  }
-
+export interface ToolService {
   /** The SDK takes a new server for each connection, and over HTTP for each request. */
-  newServer(): Server {
-    const { instructions } = this.#options;
-    const server = new Server({ name: SERVER_NAME, version: VERSION }, { capabilities: { tools: {} }, instructions });
-    server.setRequestHandler("tools/list", () => ({
-      tools: this.#tools.map((tool) => ({
-        name: tool.name,
-        description: tool.description,
-        inputSchema: { ...inputSchemaOf(tool), type: "object" as const },
-        annotations: { readOnlyHint: tool.readOnly ?? false },
-      })),
-    }));
-    server.setRequestHandler("tools/call", ({ params }, context) => {
-      const tool = this.#tools.find(({ name }) => name === params.name);
-      if (!tool) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool ${quote(params.name)}`);
-      const signal = AbortSignal.any([this.#closing.signal, context.mcpReq.signal]);
-      const call = this.#call(tool, params.arguments, context, signal);
-      this.#calls.add(call);
-      return call.finally(() => this.#calls.delete(call));
-    });
-    return server;
-  }
-
+  newServer(): Server;
   /** Cancels every call, and waits until each has cleaned up after itself. */
-  async close(reason: unknown = new Failure("cancelled", "Cancelled: the MCP server is closing")): Promise<void> {
-    this.#closing.abort(reason);
-    await Promise.all(this.#calls);
-  }
+  close(reason?: unknown): Promise<void>;
+}
 
-  async #call(tool: Tool, input: unknown, context: ServerContext, signal: AbortSignal): Promise<CallToolResult> {
-    const { redactor } = this.#options;
-    const progress = reportProgress(context, (message) => redactor.text(message));
-    try {
-      const result = await tool.call(input, { signal, progress: progress.report });
-      return { content: [{ type: "text", text: resultText(redactor.json(result)) }] };
-    } catch (error) {
-      return { content: [{ type: "text", text: redactor.text(messageOf(error)) }], isError: true };
-    } finally {
-      progress.stop();
-    }
-  }
+export function toolService(tools: Tool[], { redactor, instructions }: ServeOptions): ToolService {
+  const closing = new AbortController();
+  const calls = new Set<Promise<unknown>>();
+  const listed = tools.map(({ name, description, inputSchema, readOnly: readOnlyHint = false }) => {
+    return {
+      name,
+      description,
+      inputSchema: { ...inputSchema, type: "object" as const },
+      annotations: { readOnlyHint },
+    };
+  });
+  return {
+    newServer() {
+      const server = new Server({ name: SERVER_NAME, version: VERSION }, { capabilities: { tools: {} }, instructions });
+      server.setRequestHandler("tools/list", () => ({ tools: listed }));
+      server.setRequestHandler("tools/call", async ({ params }, context) => {
+        const tool = tools.find(({ name }) => name === params.name);
+        if (!tool) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool ${quote(params.name)}`);
+        using reporter = reportProgress(context, (message) => redactor.text(message));
+        const signal = AbortSignal.any([closing.signal, context.mcpReq.signal]);
+        const call = tool.call(params.arguments, { signal, progress: reporter.report });
+        calls.add(call);
+        try {
+          return { content: [{ type: "text", text: resultText(redactor.json(await call)) }] };
+        } catch (error) {
+          return { content: [{ type: "text", text: redactor.text(messageOf(error)) }], isError: true };
+        } finally {
+          calls.delete(call);
+        }
+      });
+      return server;
+    },
+    async close(reason = new Failure("cancelled", "Cancelled: the MCP server is closing")) {
+      closing.abort(reason);
+      await Promise.allSettled(calls);
+    },
+  };
 }
 
 /** Sends the latest message at a bounded rate, and repeats it while there is no other. */
 function reportProgress(
   { mcpReq }: ServerContext,
   redact: (message: string) => string,
-): { report(message: string): void; stop(): void } {
+): { report(message: string): void } & Disposable {
   const progressToken = mcpReq._meta?.progressToken;
-  if (progressToken === undefined) return { report: () => {}, stop: () => {} };
+  if (progressToken === undefined) return { report: () => {}, [Symbol.dispose]: () => {} };
   let latest = "Working", progress = 0, sentAt = -Infinity, stopped = false;
   let timer = setTimeout(send, HEARTBEAT_MS);
   function send(): void {
@@ -93,7 +79,7 @@ function reportProgress(
       if (wait > 0) timer = setTimeout(send, wait);
       else send();
     },
-    stop() {
+    [Symbol.dispose]() {
       stopped = true;
       clearTimeout(timer);
     },

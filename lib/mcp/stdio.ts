@@ -2,7 +2,7 @@ import { serveStdio, StdioServerTransport } from "@modelcontextprotocol/server/s
 import type { Readable, Writable } from "node:stream";
 import type { Tool } from "../tools/tool.ts";
 import type { ServeOptions } from "./options.ts";
-import { ToolService } from "./server.ts";
+import { toolService } from "./server.ts";
 
 export interface StdioOptions extends ServeOptions {
   input: Readable;
@@ -16,9 +16,9 @@ export interface StdioOptions extends ServeOptions {
 export async function serveOverStdio(tools: Tool[], options: StdioOptions): Promise<void> {
   const { input, output, signal, onError } = options;
   if (signal?.aborted) return;
-  const service = new ToolService(tools, options);
+  const service = toolService(tools, options);
   const transport = new StdioServerTransport(input, output);
-  const connection = serveStdio(() => service.newServer(), { transport, onerror: onError });
+  const connection = serveStdio(service.newServer, { transport, onerror: onError });
   await new Promise<void>((resolve) => {
     const { onclose } = transport;
     transport.onclose = () => (onclose?.(), resolve());

@@ -1,6 +1,8 @@
-import { serveOnLoopback } from "../mcp/loopback.ts";
+import { resolve } from "node:path";
 import { Failure } from "../base/errors.ts";
+import type { FetchEvent } from "../broker/broker.ts";
 import type { McpServerConfig } from "../config/agent_schema.ts";
+import { serveOnLoopback } from "../mcp/loopback.ts";
 import type { Policy } from "../sandbox/policy.ts";
 import { urlFetchTool } from "../tools/url_fetch.ts";
 import type { Context } from "./context.ts";
@@ -22,28 +24,21 @@ export async function serveBrokeredTools(
   emit: (event: RunEvent) => void,
 ): Promise<BrokeredTools> {
   const { authProfiles: grant, remote, asked, skills } = plan;
-  const tool = urlFetchTool({
-    config,
-    grant,
-    redactor,
-    policy,
-    onEvent(event): void {
-      emit(event);
-      if (event.error_code === "denied") {
-        emit({ type: "denied", action: "fetch", target: event.url, reason: event.error ?? "" });
-      }
-    },
-  });
+  const onEvent = (event: FetchEvent): void => {
+    emit(event);
+    if (event.error_code === "denied") {
+      emit({ type: "denied", action: "fetch", target: event.url, reason: event.error! });
+    }
+  };
+  const downloads = { policy: () => policy, resolve: (path: string) => resolve(policy.cwd, path) };
+  const tool = urlFetchTool({ config, grant, redactor, onEvent }, downloads);
   const { name, url, headers, close } = await serveOnLoopback([tool], { redactor });
   return {
     close,
     serversFor({ http }): McpServerConfig[] {
-      const obstacle = remote && !isLoopback(remote.url)
-        ? "runs on another machine"
-        : http
-        ? ""
-        : "takes no MCP server over HTTP";
-      if (!obstacle) return [{ name, type: "http", url, headers, args: [], env: {} }];
+      const isAway = remote && !isLoopback(remote.url);
+      if (http && !isAway) return [{ name, type: "http", url, headers, args: [], env: {} }];
+      const obstacle = isAway ? "runs on another machine" : "takes no MCP server over HTTP";
       const message = `Cannot give the agent url_fetch for ${grant.join(", ")}: it ${obstacle}`;
       // One installed skill that declares a profile must not stop every task of such an agent.
       const isNeeded = asked.authProfile?.length || skills.named.some((skill) => skill.auth_profiles.length > 0);

@@ -10,23 +10,18 @@ import type { Policy } from "../sandbox/policy.ts";
 import { defineTool, type Tool } from "./tool.ts";
 import type { Workspace } from "./workspace.ts";
 
-export interface ReadOptions {
-  redactor: Redactor;
-  maxBytes: number;
-}
-
 export const lineFields = {
   line: z.int().min(0).optional().describe("The first line to return, counted from 1"),
   limit: z.int().min(0).optional().describe("The most lines to return"),
 };
 
-export function readFileTool(workspace: Workspace, options: ReadOptions): Tool<string> {
+export function readFileTool(workspace: Workspace, redactor: Redactor, { max_bytes }: { max_bytes: number }): Tool {
   return defineTool({
     name: "read_file",
     description: "Reads a text file of the workspace or of a skill. A long file comes in parts.",
     schema: z.object({ path: z.string().describe("Absolute, or from the workspace"), ...lineFields }),
     readOnly: true,
-    run: ({ path, ...lines }) => readLines(workspace.policy, workspace.resolve(path), { ...options, ...lines }),
+    run: ({ path, ...lines }) => readLines(workspace.policy(), workspace.resolve(path), redactor, max_bytes, lines),
   });
 }
 
@@ -34,7 +29,9 @@ export function readFileTool(workspace: Workspace, options: ReadOptions): Tool<s
 export function readLines(
   policy: Policy,
   path: string,
-  { redactor, maxBytes, line, limit }: ReadOptions & { line?: number; limit?: number },
+  redactor: Redactor,
+  maxBytes: number,
+  { line, limit }: { line?: number; limit?: number },
 ): string {
   const text = redactor.text(readText(policy, path));
   const first = line || 1;

@@ -2,16 +2,23 @@
 import { resolve } from "node:path";
 import * as z from "zod";
 import { KIB } from "../base/text.ts";
+import type { Redactor } from "../broker/redactor.ts";
 import { requireSkill, type SkillLibrary } from "../skills/load.ts";
 import { foldName, type Skill } from "../skills/skill.ts";
-import { lineFields, readLines, type ReadOptions } from "./read_file.ts";
+import { lineFields, readLines } from "./read_file.ts";
 import { defineTool, type Tool } from "./tool.ts";
 import type { Workspace } from "./workspace.ts";
 
 const PAGE_SIZE = 100;
 
 /** `list_skills` and `read_skill`, over `skills` and no other of the library's. */
-export function skillTools(library: SkillLibrary, skills: Skill[], workspace: Workspace, options: ReadOptions): Tool[] {
+export function skillTools(
+  library: SkillLibrary,
+  skills: Skill[],
+  workspace: Workspace,
+  redactor: Redactor,
+  { max_bytes }: { max_bytes: number },
+): Tool[] {
   const loaded = new Set(skills);
   const served = { ...library, byWord: new Map([...library.byWord].filter(([, skill]) => loaded.has(skill))) };
   return [
@@ -46,8 +53,8 @@ export function skillTools(library: SkillLibrary, skills: Skill[], workspace: Wo
       run({ name, path, ...lines }) {
         const skill = requireSkill(served, name);
         const { folder, fileTarget = folder } = library.found.get(skill)!;
-        const policy = { ...workspace.policy, readRoots: [folder, fileTarget], writeRoots: [] };
-        return readLines(policy, path ? resolve(folder, path) : skill.file_path, { ...options, ...lines });
+        const policy = { ...workspace.policy(), readRoots: [folder, fileTarget], writeRoots: [] };
+        return readLines(policy, path ? resolve(folder, path) : skill.file_path, redactor, max_bytes, lines);
       },
     }),
   ];

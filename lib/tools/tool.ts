@@ -11,40 +11,33 @@ export interface ToolContext {
 /** Text, or an object that a model reads as JSON. */
 export type ToolResult = string | object;
 
-export interface ToolDefinition<Input, Result extends ToolResult> {
+/** Defined once, and served to the parent loop, MCP and the command line. */
+export interface Tool {
   name: string;
   /** What a model reads to decide when and how to call it. */
   description: string;
-  /** An object schema. Describe each field with `.describe()`. */
-  schema: z.ZodType<Input>;
+  /** The JSON Schema that a model or host is shown. */
+  inputSchema: Record<string, unknown>;
   /** Whether it changes nothing, so that a host need not ask before calling it. */
   readOnly?: boolean;
-  /** Throws to fail: the error's message goes back to the model. */
-  run(input: Input, context: ToolContext): Result | Promise<Result>;
-}
-
-/** Defined once, and served to the parent loop, MCP and the command line. */
-export interface Tool<Result extends ToolResult = ToolResult> extends Omit<ToolDefinition<unknown, Result>, "run"> {
   /** Checks `input` against the schema and runs the tool. Bad input rejects with a `UsageError`. */
-  call(input: unknown, context: ToolContext): Promise<Result>;
+  call(input: unknown, context: ToolContext): Promise<ToolResult>;
 }
 
-export function defineTool<Input, Result extends ToolResult>(
-  { run, ...definition }: ToolDefinition<Input, Result>,
-): Tool<Result> {
-  return {
-    ...definition,
-    async call(input, context) {
-      context.signal.throwIfAborted();
-      return await run(validate(definition.schema, input ?? {}, `arguments for ${definition.name}`), context);
-    },
+interface Definition<Input> extends Omit<Tool, "inputSchema" | "call"> {
+  /** An object schema. Describe each field with `.describe()`. */
+  schema: z.ZodType<Input>;
+  /** Throws to fail: the error's message goes back to the model. */
+  run(input: Input, context: ToolContext): ToolResult | Promise<ToolResult>;
+}
+
+export function defineTool<Input>({ schema, run, ...about }: Definition<Input>): Tool {
+  const { $schema: _dialect, ...inputSchema } = z.toJSONSchema(schema, { io: "input" });
+  const call: Tool["call"] = async (input, context) => {
+    context.signal.throwIfAborted();
+    return await run(validate(schema, input ?? {}, `arguments for ${about.name}`), context);
   };
-}
-
-/** The JSON Schema that a model or host is shown. */
-export function inputSchemaOf(tool: Tool): Record<string, unknown> {
-  const { $schema: _dialect, ...schema } = z.toJSONSchema(tool.schema, { io: "input" });
-  return schema;
+  return { ...about, inputSchema, call };
 }
 
 /** A result as a model reads it. */

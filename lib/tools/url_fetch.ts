@@ -1,43 +1,16 @@
 import { statSync } from "node:fs";
-import { resolve } from "node:path";
 import * as z from "zod";
 import { Failure, quote, UsageError } from "../base/errors.ts";
-import { type Broker, brokeredFetch, type BrokeredResponse } from "../broker/broker.ts";
-import { bodyText, isHtml } from "../broker/readable.ts";
+import { type Broker, brokeredFetch, type Fetched } from "../broker/broker.ts";
+import { readableText } from "../broker/readable.ts";
 import { HTTP_METHODS } from "../config/broker_schema.ts";
 import { writeConfined } from "../sandbox/files.ts";
-import { checkAccess, type Policy } from "../sandbox/policy.ts";
+import { checkAccess } from "../sandbox/policy.ts";
 import { defineTool, type Tool, type ToolContext } from "./tool.ts";
+import type { Workspace } from "./workspace.ts";
 
-export interface UrlFetchOptions extends Broker {
-  /** Where `download_path` may write; a relative one starts at its `cwd`. Without it there are no downloads. */
-  readonly policy?: Policy;
-  /** Where the other tools of the run take a path to be, if not simply from `cwd`. */
-  resolvePath?(path: string): string;
-}
-
-export interface UrlFetchResult {
-  url: string;
-  method: string;
-  status: number;
-  content_type: string;
-  /** Where a redirect that was not followed leads. */
-  location?: string;
-  truncated: boolean;
-  bytes: number;
-  download_path?: string;
-  body?: string;
-}
-
-/** Redacted throughout. */
-export interface Fetched {
-  /** Without its `body`. */
-  result: UrlFetchResult;
-  /** The body before any decoding. */
-  content: Uint8Array;
-  /** The body as text, or `undefined` if it is binary. */
-  readText(): Promise<string | undefined>;
-}
+/** Where `download_path` may write, and what file it means. Only a download pays for the policy. */
+export type Downloads = Pick<Workspace, "policy" | "resolve">;
 
 const MAX_ERROR_BODY_LENGTH = 4000;
 
@@ -57,15 +30,15 @@ const schema = z.strictObject({
 
 export type UrlFetchInput = Omit<z.output<typeof schema>, "body"> & { body?: string | Uint8Array };
 
-export function urlFetchTool(options: UrlFetchOptions): Tool<UrlFetchResult> {
+export function urlFetchTool(broker: Broker, downloads?: Downloads): Tool {
   return defineTool({
     name: "url_fetch",
-    description: describe(options),
+    description: describe(broker),
     schema,
     async run(input, context) {
-      const { result, readText } = await fetchUrl(input, options, context);
+      const { content, ...result } = await fetchUrl(input, broker, context, downloads);
       if (result.download_path) return result;
-      const body = await readText();
+      const body = await readableText({ ...result, content }, broker.redactor, input.raw);
       const failure = statusFailure(result, body?.slice(0, MAX_ERROR_BODY_LENGTH));
       if (failure) throw failure;
       return { ...result, body: body ?? `(${result.bytes} bytes that are not text; pass download_path to save them)` };
@@ -87,39 +60,41 @@ function describe({ config, grant }: Broker): string {
 /** The tool's work, whatever the status. */
 export async function fetchUrl(
   input: UrlFetchInput,
-  options: UrlFetchOptions,
+  broker: Broker,
   { signal, progress }: ToolContext,
+  downloads?: Downloads,
 ): Promise<Fetched> {
   // Models fill the fields that they have no use for with "" or 0.
   const body = input.body?.length ? input.body : undefined;
-  const method = input.method ?? (input.body?.length ? "POST" : "GET");
+  const method = input.method ?? (body ? "POST" : "GET");
   if (body && method === "GET") throw new UsageError("Cannot send a body with GET: use POST, PUT or PATCH");
-  const file = input.download_path ? downloadTarget(input.download_path, options) : undefined;
-  const limits = options.config.tools.url_fetch;
+  const file = input.download_path ? downloadTarget(input.download_path, downloads) : undefined;
+  const limits = broker.config.tools.url_fetch;
   const maxBytes = Math.min(input.max_bytes || Infinity, file ? limits.max_bytes_download : limits.max_bytes);
-  const response = await brokeredFetch(options, {
+  const fetched = await brokeredFetch(broker, {
     url: input.url,
     method,
     profile: input.auth_profile || undefined,
     headers: input.headers ?? {},
     body,
-    contentType: body && contentTypeOf(body),
     maxBytes,
     timeoutMs: Math.min((input.timeout_seconds || Infinity) * 1000, limits.timeout),
     signal,
     onProgress: (bytes, total) => progress(`Received ${bytes}${total ? ` of ${total}` : ""} bytes`),
   });
-  const { url, status, contentType, location, truncated, body: content } = response;
-  const result = { url, method, status, content_type: contentType, location, truncated, bytes: content.length };
-  const fetched: Fetched = { result, content, readText: () => readable(response, input.raw, options) };
-  if (!file || !isSuccess(status)) return fetched;
-  if (truncated) throw new Failure("too_large", `Cannot download ${quote(url)}: it is over ${maxBytes} bytes`);
-  writeConfined(options.policy!, file, content);
-  return { ...fetched, result: { ...result, download_path: file } };
+  if (!file || !isSuccess(fetched.status)) return fetched;
+  if (fetched.truncated) {
+    throw new Failure("too_large", `Cannot download ${quote(fetched.url)}: it is over ${maxBytes} bytes`);
+  }
+  writeConfined(downloads!.policy(), file, fetched.content);
+  return { ...fetched, download_path: file };
 }
 
 /** The error for a status outside 2xx. `detail` goes on the lines below its message. */
-export function statusFailure({ method, url, status, location }: UrlFetchResult, detail?: string): Failure | undefined {
+export function statusFailure(
+  { method, url, status, location }: Omit<Fetched, "content">,
+  detail?: string,
+): Failure | undefined {
   if (isSuccess(status)) return undefined;
   const redirect = location && status < 400 ? `, a redirect to ${quote(location)}; follow_redirects is off` : "";
   return new Failure("http_error", `${method} ${url} answered ${status}${redirect}${detail ? `\n${detail}` : ""}`);
@@ -130,24 +105,11 @@ function isSuccess(status: number): boolean {
 }
 
 /** Checked ahead of the request too, so that nothing is sent for a result that cannot be kept. */
-function downloadTarget(path: string, { policy, resolvePath }: UrlFetchOptions): string {
-  if (!policy) throw new Failure("denied", `Cannot write ${quote(path)}: this run has no folder for downloads`);
-  const file = resolvePath?.(path) ?? resolve(policy.cwd, path);
-  if (statSync(checkAccess(policy, file, "write"), { throwIfNoEntry: false })?.isFile() === false) {
+function downloadTarget(path: string, downloads?: Downloads): string {
+  if (!downloads) throw new Failure("denied", `Cannot write ${quote(path)}: this run has no folder for downloads`);
+  const file = downloads.resolve(path);
+  if (statSync(checkAccess(downloads.policy(), file, "write"), { throwIfNoEntry: false })?.isFile() === false) {
     throw new Failure("not_a_file", `Cannot write ${quote(path)}: it is not a regular file`);
   }
   return file;
-}
-
-function contentTypeOf(body: string | Uint8Array): string {
-  if (typeof body !== "string") return "application/octet-stream";
-  return /^\s*[[{]/.test(body) ? "application/json" : "text/plain; charset=utf-8";
-}
-
-async function readable(response: BrokeredResponse, raw = false, { redactor }: Broker): Promise<string | undefined> {
-  const text = await bodyText(response);
-  if (text === undefined) return undefined;
-  if (raw || !isHtml(response.contentType)) return redactor.text(text);
-  const { htmlToText } = await import("../broker/html.ts");
-  return redactor.text(htmlToText(text, response.url));
 }

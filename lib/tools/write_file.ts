@@ -9,8 +9,11 @@ import { checkAccess, type Policy } from "../sandbox/policy.ts";
 import { defineTool, type Tool } from "./tool.ts";
 import type { Workspace } from "./workspace.ts";
 
-export function writeFileTool(workspace: Workspace, options: { redactor: Redactor; maxBytes: number }): Tool {
-  const { redactor, maxBytes } = options;
+export function writeFileTool(
+  workspace: Workspace,
+  redactor: Redactor,
+  { max_bytes: maxBytes }: { max_bytes: number },
+): Tool {
   return defineTool({
     name: "write_file",
     description: "Writes a text file in the workspace, and makes missing folders.",
@@ -20,7 +23,7 @@ export function writeFileTool(workspace: Workspace, options: { redactor: Redacto
       mode: z.enum(["overwrite", "append"]).optional().describe("Default: overwrite"),
     }),
     run({ path: written, content, mode = "overwrite" }) {
-      const { policy } = workspace;
+      const policy = workspace.policy();
       const path = workspace.resolve(written);
       const bytes = Buffer.from(content);
       checkAccess(policy, path, "write");

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { existsSync, readFileSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { secretsOf } from "../../lib/broker/secrets.ts";
 import { configSchema } from "../../lib/config/schema.ts";
 import { urlFetchTool } from "../../lib/tools/url_fetch.ts";
@@ -16,11 +16,10 @@ async function setUp({ profile, tree, grant = ["api"], policy } = {}) {
   const tool = urlFetchTool({
     config,
     grant,
-    policy,
     redactor: secretsOf(config).redactor,
     onEvent: (event) => events.push(event),
     resolve: (host) => (lookups.push(host), Promise.resolve(["127.0.0.1"])),
-  });
+  }, policy && { policy: () => policy, resolve: (path) => resolve(policy.cwd, path) });
   const fetch = (path, input, signal = new AbortController().signal) =>
     tool.call({ url: new URL(path, origin).href, auth_profile: "api", ...input }, { signal, progress: () => {} });
   return { ...api, origin, config, events, lookups, fetch };

@@ -6,19 +6,13 @@ import { errorCodeOf, Failure, hasCode, messageOf, quote, UsageError } from "../
 import { realPath, resolveUserPath } from "../../base/paths.ts";
 import { readCapped } from "../../base/streams.ts";
 import { decodeText, MIB } from "../../base/text.ts";
+import type { Broker, Fetched } from "../../broker/broker.ts";
 import { grantProfiles } from "../../broker/grants.ts";
-import { isHtml } from "../../broker/readable.ts";
+import { isHtml, readableText } from "../../broker/readable.ts";
 import { secretsOf, withPatterns } from "../../broker/secrets.ts";
 import { HTTP_METHODS } from "../../config/broker_schema.ts";
 import type { Config } from "../../config/schema.ts";
-import type { Policy } from "../../sandbox/policy.ts";
-import {
-  type Fetched,
-  fetchUrl,
-  statusFailure,
-  type UrlFetchInput,
-  type UrlFetchResult,
-} from "../../tools/url_fetch.ts";
+import { fetchUrl, statusFailure, type UrlFetchInput } from "../../tools/url_fetch.ts";
 import { interruption } from "../interruption.ts";
 import { note, print, printable, printJson } from "../output.ts";
 import { AT_TERMINAL } from "../terminal.ts";
@@ -38,12 +32,16 @@ interface FetchFlags {
 const MAX_REQUEST_BYTES = 100 * MIB;
 
 export async function runFetch(url: string, flags: FetchFlags, config: Config): Promise<void> {
-  let result: UrlFetchResult | undefined;
+  let result: Omit<Fetched, "content"> & { body?: string } | undefined;
   try {
-    const fetched = await fetchAsAsked(url, flags, config);
-    result = fetched.result;
-    if (!flags.json) await show(fetched, flags);
-    else if (!result.download_path) result.body = await fetched.readText();
+    const grant = grantProfiles(config, { requested: flags.authProfile === undefined ? [] : [flags.authProfile] });
+    const redactor = await withPatterns(secretsOf(config).redactor, config);
+    const fetched = await fetchAsAsked(url, flags, { config, grant, redactor });
+    const readText = (): Promise<string | undefined> => readableText(fetched, redactor, flags.raw);
+    const { content: _content, ...about } = fetched;
+    result = about;
+    if (!flags.json) await show(fetched, readText, flags);
+    else if (!result.download_path) result.body = await readText();
     const failure = statusFailure(result);
     if (failure) throw failure;
     if (result.truncated) {
@@ -56,24 +54,21 @@ export async function runFetch(url: string, flags: FetchFlags, config: Config): 
   }
 }
 
-async function fetchAsAsked(url: string, flags: FetchFlags, config: Config): Promise<Fetched> {
-  const grant = grantProfiles(config, { requested: flags.authProfile === undefined ? [] : [flags.authProfile] });
+async function fetchAsAsked(url: string, flags: FetchFlags, broker: Broker): Promise<Fetched> {
   const file = flags.output === undefined ? undefined : realPath(resolveUserPath(flags.output));
   const input: UrlFetchInput = {
     url,
     method: flags.method === undefined ? undefined : methodOf(flags.method),
-    auth_profile: grant[0],
+    auth_profile: broker.grant[0],
     headers: Object.fromEntries((flags.header ?? []).map(headerOf)),
     body: flags.data?.startsWith("@") ? await readData(flags.data.slice(1)) : flags.data,
     download_path: file,
-    raw: flags.raw,
   };
-  applyLimits(config, flags);
-  const options = { config, grant, redactor: await withPatterns(secretsOf(config).redactor, config) };
-  return fetchUrl(input, { ...options, policy: file === undefined ? undefined : policyFor(file) }, {
-    signal: interruption(),
-    progress: () => {},
-  });
+  applyLimits(broker.config, flags);
+  const folder = dirname(file ?? "/");
+  const policy = { cwd: folder, readRoots: [], writeRoots: [folder], denyPaths: [] };
+  const downloads = file === undefined ? undefined : { policy: () => policy, resolve: () => file };
+  return fetchUrl(input, broker, { signal: interruption(), progress: () => {} }, downloads);
 }
 
 /** Unlike a model's arguments, the user's flags may raise the limits. */
@@ -82,10 +77,6 @@ function applyLimits(config: Config, { maxBytes, timeout }: FetchFlags): void {
   const limits = config.tools.url_fetch;
   if (maxBytes) limits.max_bytes = limits.max_bytes_download = maxBytes;
   if (timeout) limits.timeout = timeout;
-}
-
-function policyFor(file: string): Policy {
-  return { cwd: dirname(file), readRoots: [], writeRoots: [dirname(file)], denyPaths: [] };
 }
 
 function methodOf(written: string): UrlFetchInput["method"] {
@@ -113,12 +104,12 @@ async function readData(path: string): Promise<string | Uint8Array> {
 }
 
 /** A pipe gets the bytes as they came, and a terminal gets text that it cannot mistake for commands. */
-async function show({ result, content, readText }: Fetched, { raw }: FetchFlags): Promise<void> {
+async function show(result: Fetched, readText: () => Promise<string | undefined>, { raw }: FetchFlags): Promise<void> {
   if (result.download_path) return note(`Saved ${result.bytes} bytes to ${printable(result.download_path)}`);
   const text = AT_TERMINAL.stdout || (isHtml(result.content_type) && !raw) ? await readText() : undefined;
   if (text === undefined) {
     if (AT_TERMINAL.stdout) throw new Failure("not_text", "The body is not text: save it with --output, or pipe it");
-    return print(content);
+    return print(result.content);
   }
   const lines = text === "" || text.endsWith("\n") ? text : `${text}\n`;
   print(AT_TERMINAL.stdout ? printable(lines) : lines);

@@ -1,5 +1,5 @@
 import process from "node:process";
-import { Toolbox } from "../../loop/toolbox.ts";
+import { noticesFor, toolboxFor } from "../../loop/toolbox.ts";
 import { quote } from "../../base/errors.ts";
 import type { Config } from "../../config/schema.ts";
 import { serveOverStdio } from "../../mcp/stdio.ts";
@@ -17,9 +17,9 @@ export async function serveMcp(flags: ParentFlags, config: Config): Promise<numb
   const context = await contextOf(config, flags);
   const plan = await planTools({ ...flags, isForHost: true }, context);
   const events = flags.events ? new EventsFile(flags.events) : undefined;
-  const toolbox = new Toolbox(plan, context, { emit: (event) => events?.write(event) });
+  const toolbox = toolboxFor(plan, context, (event) => events?.write(event));
   const [{ redactor }, { catalogue }] = [context.secrets, plan.skills];
-  toolbox.notices.forEach(warn);
+  noticesFor(plan, context).forEach(warn);
   if (!config.tools.acp_spawn.enabled) warn(`acp_spawn is off: set tools.acp_spawn.enabled in ${quote(config.file)}`);
   if (AT_TERMINAL.stdin) note("Waiting for an MCP host on stdin. Ctrl-C ends it");
   const signal = interruption();

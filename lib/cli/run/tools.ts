@@ -1,10 +1,9 @@
 import process from "node:process";
 import { spawnDepth, withSpawn } from "../../loop/spawn.ts";
-import { Toolbox } from "../../loop/toolbox.ts";
+import { noticesFor, toolboxFor } from "../../loop/toolbox.ts";
 import type { Config } from "../../config/schema.ts";
 import { contextOf } from "../../task/context.ts";
 import { planTools } from "../../task/plan/tools.ts";
-import { inputSchemaOf } from "../../tools/tool.ts";
 import { print, printJson, warn } from "../output.ts";
 import { formatTable } from "../table.ts";
 
@@ -12,16 +11,15 @@ import { formatTable } from "../table.ts";
 export async function listTools(config: Config, { json }: { json?: boolean }): Promise<void> {
   const emit = (): void => {};
   const context = await contextOf(config);
-  const toolbox = new Toolbox(await planTools({ workspace: process.cwd() }, context), context, { emit });
-  const runLoop = (): Promise<never> => Promise.reject(new Error("A listed tool is never called"));
-  const models = Object.keys(config.llm.profiles);
-  const tools = withSpawn({ tools: toolbox.forLoop(), depth: spawnDepth(config), models, emit, runLoop })
-    .toSorted((a, b) => a.name < b.name ? -1 : 1);
-  toolbox.notices.forEach(warn);
-  if (!json) {
-    return print(formatTable(["NAME", "DESCRIPTION"], tools.map(({ name, description }) => [name, description])));
-  }
-  printJson({
-    tools: tools.map((tool) => ({ name: tool.name, description: tool.description, input_schema: inputSchemaOf(tool) })),
-  });
+  const plan = await planTools({ workspace: process.cwd() }, context);
+  const newLoop = (): never => {
+    throw new Error("A listed tool is never called");
+  };
+  const spawning = { models: Object.keys(config.llm.profiles), newLoop, emit, depth: spawnDepth(config) };
+  const tools = withSpawn(toolboxFor(plan, context, emit).forLoop(), spawning)
+    .toSorted((a, b) => a.name < b.name ? -1 : 1)
+    .map(({ name, description, inputSchema }) => ({ name, description, input_schema: inputSchema }));
+  noticesFor(plan, context).forEach(warn);
+  if (json) printJson({ tools });
+  else print(formatTable(["NAME", "DESCRIPTION"], tools.map(({ name, description }) => [name, description])));
 }
