@@ -3,6 +3,8 @@ import type { Failure } from "../base/errors.ts";
 import type { Link, Message } from "./link.ts";
 
 const MAX_QUEUED_MESSAGES = 256;
+/** The queue fails only once the SDK has stopped reading, and then nobody waits for a message. */
+const unread = (): void => {};
 
 export interface InboxHandlers {
   /** The `params` of a `session/update`. */
@@ -26,21 +28,9 @@ export class Inbox {
   readonly #awaited = new Set<unknown>();
 
   constructor(link: Link, handlers: InboxHandlers) {
-    let queue!: ReadableStreamDefaultController<AnyMessage>;
-    let room: PromiseWithResolvers<void> | undefined;
-    let open = true;
-    const makeRoom = (): void => {
-      room?.resolve();
-      room = undefined;
-    };
-    this.readable = new ReadableStream({
-      start: (controller) => void (queue = controller),
-      pull: makeRoom,
-      cancel: () => {
-        open = false;
-        makeRoom();
-      },
-    }, { highWaterMark: MAX_QUEUED_MESSAGES });
+    const { readable, writable } = new TransformStream<AnyMessage>({}, { highWaterMark: MAX_QUEUED_MESSAGES });
+    const queue = writable.getWriter();
+    this.readable = readable;
     this.ended = new Promise((ended) =>
       link.listen({
         log: handlers.log,
@@ -49,13 +39,13 @@ export class Inbox {
           if (message.method === "session/update" && message.id === undefined) {
             return void handlers.update(message.params);
           }
-          if (!open || !this.#isForSdk(message)) return undefined;
-          queue.enqueue(message as AnyMessage);
-          return queue.desiredSize! > 0 ? undefined : (room ??= Promise.withResolvers()).promise;
+          if (!this.#isForSdk(message)) return undefined;
+          queue.write(message as AnyMessage).catch(unread);
+          return queue.desiredSize! > 0 ? undefined : queue.ready.catch(unread);
         },
         end: (failure) => {
           this.failure = failure;
-          if (open) queue.close();
+          queue.close().catch(unread);
           ended();
         },
       })

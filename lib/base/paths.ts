@@ -1,4 +1,4 @@
-import { readlinkSync, realpathSync } from "node:fs";
+import { lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
 import { hasCode, lacksPermission } from "./errors.ts";
@@ -24,15 +24,7 @@ export function realPath(path: string): string {
   }
   const folder = realPath(dirname(path));
   const leaf = join(folder, basename(path));
-  const target = linkTarget(leaf);
-  return target === undefined ? leaf : realPath(isAbsolute(target) ? target : `${folder}/${target}`);
-}
-
-function linkTarget(path: string): string | undefined {
-  try {
-    return readlinkSync(path);
-  } catch (error) {
-    if (hasCode(error, "ENOENT", "EINVAL")) return undefined;
-    throw error;
-  }
+  if (!lstatSync(leaf, { throwIfNoEntry: false })?.isSymbolicLink()) return leaf;
+  const target = readlinkSync(leaf);
+  return realPath(isAbsolute(target) ? target : `${folder}/${target}`);
 }

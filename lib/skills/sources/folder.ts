@@ -1,4 +1,4 @@
-import { closeSync, constants, lstatSync, openSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { constants, lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { basename, join } from "node:path";
 import { Failure, quote } from "../../base/errors.ts";
 import { privateFolderTest } from "../private_folders.ts";
@@ -32,12 +32,9 @@ export function listFolder(root: string, skip: (path: string, name: string) => b
 
 /** Fails on a link, and does not wait on a pipe, should one have replaced the file since it was listed. */
 export function readListedFile(path: string): Uint8Array {
-  const descriptor = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-  try {
-    return readFileSync(descriptor);
-  } finally {
-    closeSync(descriptor);
-  }
+  // Every runtime takes a number here, though the types ask for text.
+  const flag: unknown = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
+  return readFileSync(path, { flag: flag as string });
 }
 
 /** `destination` is left out, so that a folder can be installed into a part of itself. */
