@@ -20,6 +20,7 @@ export interface Discovered {
 export function discover(roots: string[], ownPaths: string[]): Discovered {
   const isPrivate = privateFolderTest(ownPaths);
   const { locations, warnings } = scanRoots(roots, isPrivate);
+  const warn = (path: string, message: string): number => warnings.push({ path, message });
   const found = new Map<Skill, Location>();
   const byWord = new Map<string, Skill>();
   for (const location of locations) {
@@ -27,19 +28,22 @@ export function discover(roots: string[], ownPaths: string[]): Discovered {
       const earlier = byWord.get(foldName(location.id));
       if (earlier) throw new Error(`duplicate id ${quote(location.id)}; ${quote(earlier.file_path)} is used`);
       const skill = readSkill(location);
-      if (!skill.description) {
-        warnings.push({ path: location.file, message: "No description, so a model cannot tell when to use it" });
-      }
-      if ((skill.name + skill.description).includes("\ufffd")) {
-        warnings.push({ path: location.file, message: `Some characters are lost, as it is ${NOT_UTF8}` });
-      }
+      if (!skill.description) warn(location.file, "No description, so a model cannot tell when to use it");
+      const isDamaged = (skill.name + skill.description).includes("\ufffd");
+      if (isDamaged) warn(location.file, `Some characters are lost, as it is ${NOT_UTF8}`);
       found.set(skill, location);
       byWord.set(foldName(skill.id), skill);
     } catch (error) {
-      warnings.push({ path: location.file, message: `Skipped: ${messageOf(error)}` });
+      warn(location.file, `Skipped: ${messageOf(error)}`);
     }
   }
-  warnings.push(...indexNames([...found.keys()], byWord));
+  for (const skill of found.keys()) {
+    const owner = byWord.getOrInsert(foldName(skill.name), skill);
+    if (owner === skill) continue;
+    const fix = `call this one by its id, ${quote(skill.id)}`;
+    warn(skill.file_path, `Duplicate name ${quote(skill.name)} means ${quote(owner.file_path)}; ${fix}`);
+  }
+  for (const skill of found.keys()) byWord.getOrInsert(foldName(basename(skill.id)), skill);
   const openRoots = [...new Set(locations.map(({ root }) => root))].filter((root) => !isPrivate(root));
   return { found, byWord, openRoots, warnings };
 }
@@ -50,25 +54,6 @@ function readSkill({ id, file, fileTarget }: Location): Skill {
   if (fileTarget && !(frontMatter && /\.md$/i.test(fileTarget))) {
     throw new Error(`it links to ${quote(fileTarget)}, which is not a skill file`);
   }
-  const { name, description, auth_profiles } = metadataOf(frontMatter?.fields ?? {}, id.slice(id.lastIndexOf("/") + 1));
+  const { name, description, auth_profiles } = metadataOf(frontMatter?.fields ?? {}, basename(id));
   return { id, name, description, file_path: file, auth_profiles };
-}
-
-function indexNames(skills: Skill[], byWord: Map<string, Skill>): SkillWarning[] {
-  const warnings: SkillWarning[] = [];
-  const claim = (word: string, skill: Skill): Skill => {
-    const key = foldName(word);
-    if (!byWord.has(key)) byWord.set(key, skill);
-    return byWord.get(key)!;
-  };
-  for (const skill of skills) {
-    const owner = claim(skill.name, skill);
-    if (owner === skill) continue;
-    const message = `Duplicate name ${quote(skill.name)} means ${quote(owner.file_path)}; call this one by its id, ${
-      quote(skill.id)
-    }`;
-    warnings.push({ path: skill.file_path, message });
-  }
-  for (const skill of skills) if (skill.id.includes("/")) claim(basename(skill.id), skill);
-  return warnings;
 }

@@ -84,10 +84,8 @@ function fieldProblem(key: string, value: unknown, folder: string): [Problem["se
   }
   if (!FIELDS.includes(key)) {
     const likely = likelySpelling(key, FIELDS);
-    return [
-      "warning",
-      `is not in the specification: ${likely ? `did you mean ${quote(likely)}?` : "move it under metadata"}`,
-    ];
+    const fix = likely ? `did you mean ${quote(likely)}?` : "move it under metadata";
+    return ["warning", `is not in the specification: ${fix}`];
   }
   if (value === null || (typeof value === "string" && !value.trim())) return ["error", "is empty"];
   if (typeof value !== "string") return [key === "allowed-tools" ? "warning" : "error", "must be text"];

@@ -71,12 +71,10 @@ export async function discoverSkills(
 
 function applyLoadList({ skills: { load }, file }: SkillsConfig, { found, byWord, warnings }: Discovered): Skill[] {
   if (load.length === 0 || load.includes("*")) return [...found.keys()];
-  const chosen = load.flatMap((word) => {
-    const skill = byWord.get(foldName(word));
-    if (!skill) warnings.push({ path: file, message: `skills.load names ${quote(word)}, which is not installed` });
-    return skill ?? [];
-  });
-  return [...new Set(chosen)];
+  for (const word of load.filter((word) => !byWord.has(foldName(word)))) {
+    warnings.push({ path: file, message: `skills.load names ${quote(word)}, which is not installed` });
+  }
+  return [...new Set(load.flatMap((word) => byWord.get(foldName(word)) ?? []))];
 }
 
 /** The skill with this id or name, or a `UsageError`. */
@@ -122,7 +120,6 @@ function load(library: SkillLibrary, named: Skill[]): LoadedSkills {
 }
 
 function whollyLoadedRoots({ found, openRoots }: SkillLibrary, skills: Skill[]): string[] {
-  if (skills.length === found.size) return openRoots;
   const loaded = new Set(skills);
   const unloaded = [...found].filter(([skill]) => !loaded.has(skill));
   return openRoots.filter((root) => !unloaded.some(([, { folder }]) => isInside(folder, root)));

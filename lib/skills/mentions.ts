@@ -6,7 +6,7 @@ const NAME_GOES_ON = /^[-.]?[\w\p{Script=Latin}\p{M}]/u;
 
 /** The skills that a task names as `$name` or `$id`. Any other `$word` is plain text. */
 export function mentionedSkills(task: string, byWord: Map<string, Skill>): Skill[] {
-  if (byWord.size === 0 || !task.includes("$")) return [];
+  if (byWord.size === 0) return [];
   const words = new Set(Array.from(task.matchAll(MENTION), (match) => match[1]!));
   return [...words].flatMap((word) => longestName(word, byWord) ?? []);
 }

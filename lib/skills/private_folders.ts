@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { realPath } from "../base/paths.ts";
+import { isInside, realPath } from "../base/paths.ts";
 
 const KEY_FOLDERS = [".ssh", ".aws", ".azure", ".gnupg", ".kube", ".docker", ".config/gh", ".config/gcloud"];
 const SYSTEM_FOLDERS = ["/proc", "/sys", "/dev"];
@@ -11,16 +11,10 @@ const SYSTEM_FOLDERS = ["/proc", "/sys", "/dev"];
  */
 export function privateFolderTest(ownPaths: string[]): (path: string) => boolean {
   const home = realPath(homedir());
-  const closed = [...KEY_FOLDERS.map((name) => join(home, name)), ...SYSTEM_FOLDERS].map(asFolder);
-  const kept = [home, ...ownPaths.map(realPath)].map(asFolder);
-  const settings = `${asFolder(home)}.`;
-  return (path) => {
-    const folder = asFolder(path);
-    return kept.some((inner) => inner.startsWith(folder)) || closed.some((outer) => folder.startsWith(outer)) ||
-      (folder.startsWith(settings) && /^(?!.*skill)[^/]*$/i.test(path.slice(settings.length)));
-  };
-}
-
-function asFolder(path: string): string {
-  return path.endsWith("/") ? path : `${path}/`;
+  const closed = [...KEY_FOLDERS.map((name) => join(home, name)), ...SYSTEM_FOLDERS];
+  const kept = [home, ...ownPaths.map(realPath)];
+  const settings = `${join(home, "/")}.`;
+  return (path) =>
+    kept.some((inner) => isInside(inner, path)) || closed.some((outer) => isInside(path, outer)) ||
+    (path.startsWith(settings) && /^(?!.*skill)[^/]*$/i.test(path.slice(settings.length)));
 }

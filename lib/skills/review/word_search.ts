@@ -20,8 +20,7 @@ export function wordSearch(words: string[]): (text: string) => Map<string, numbe
       hash = roll(hash, text.charCodeAt(at));
       if (!isStart[hash] || at < 2) continue;
       for (const word of byHash.get(hash)!) {
-        if (!text.startsWith(word, at - 2)) continue;
-        if (!offsets.get(word)?.push(at - 2)) offsets.set(word, [at - 2]);
+        if (text.startsWith(word, at - 2)) offsets.getOrInsert(word, []).push(at - 2);
       }
     }
     return offsets;

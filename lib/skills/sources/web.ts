@@ -50,7 +50,7 @@ function downloader(named: URL, { onProgress, ...limits }: FetchOptions): Downlo
         useProxy: true,
         checkHop: (hop) => checkTransport(hop.url),
         allowPrivate: (hop) => hop.origin === named.origin,
-        resolve: (host) => resolved.set(host, resolved.get(host) ?? addressesOf(host)).get(host)!,
+        resolve: (host) => resolved.getOrInsertComputed(host, addressesOf),
         onProgress: (received) => bytes = received,
       });
     } catch (cause) {
@@ -100,12 +100,9 @@ async function collectFiles(name: string, main: HttpResponse, download: Download
     return /\.md$/i.test(path) ? linksOf(path, body, url) : [];
   }
 
-  const declared = declaredFiles(decodeText(main.body), main.url).map((item) => ({
-    ...item,
-    file: SKILL_FILE,
-    line: 1,
-  }));
-  let round = [...declared, ...linksOf(SKILL_FILE, main.body, main.url)];
+  const declared = declaredFiles(decodeText(main.body), main.url);
+  let round = declared.map((item): Wanted => ({ ...item, file: SKILL_FILE, line: 1 }));
+  round = round.concat(linksOf(SKILL_FILE, main.body, main.url));
   while (round.length) round = (await pMap(round.filter(isNew), fetchOne, { concurrency: PARALLEL_DOWNLOADS })).flat();
   return { files, risks };
 }
