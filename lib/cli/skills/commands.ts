@@ -39,18 +39,21 @@ async function destinationOf(folder: string | undefined, command: CommandUnknown
   return folder === undefined ? skillsFolder(await configOf(command)) : namedFolder(folder, "--dest");
 }
 
-/** Runs a command on its skills folder. With `--json`, a failure has a result too. */
-async function inDestination(
-  flags: { dest?: string; json?: boolean },
-  command: CommandUnknownOpts,
-  action: (destination: string) => Promise<void>,
-): Promise<void> {
-  try {
-    await action(await destinationOf(flags.dest, command));
-  } catch (error) {
-    if (flags.json) printJson({ skills: [], written: false, error: messageOf(error), error_code: errorCodeOf(error) });
-    throw error;
-  }
+/** The action of a command that works on its skills folder. With `--json`, a failure has a result too. */
+function inDestination<Argument, Flags extends { dest?: string; json?: boolean }>(
+  load: () => Promise<(destination: string, argument: Argument, flags: Flags) => void | Promise<void>>,
+) {
+  return async (argument: Argument, flags: Flags, command: CommandUnknownOpts): Promise<void> => {
+    try {
+      const action = await load();
+      await action(await destinationOf(flags.dest, command), argument, flags);
+    } catch (error) {
+      if (flags.json) {
+        printJson({ skills: [], written: false, error: messageOf(error), error_code: errorCodeOf(error) });
+      }
+      throw error;
+    }
+  };
 }
 
 export function addSkillsCommands(program: Command): void {
@@ -74,9 +77,7 @@ function addReadingCommands(skills: Command): void {
   subcommand(skills, "new", "start a skill", "release-notes --dest .agents/skills")
     .argument("<name>", "lower-case letters, digits and hyphens")
     .option("--description <text>", "what it does, and when to use it").addOption(dest())
-    .action((name, flags, command) =>
-      inDestination(flags, command, async (folder) => (await import("./author.ts")).create(folder, name, flags))
-    );
+    .action(inDestination(async () => (await import("./author.ts")).create));
 }
 
 function addInstallingCommands(skills: Command): void {
@@ -90,39 +91,24 @@ function addInstallingCommands(skills: Command): void {
     .addOption(dest()).addOption(dryRun()).addOption(yes()).addOption(acceptRisk()).addOption(clean())
     .addOption(new Option("--skip-existing", "leave a skill alone if its folder exists").conflicts("clean"))
     .addOption(timeout()).addOption(maxBytes())
-    .action((source, flags, command) =>
-      inDestination(flags, command, async (folder) => (await import("./install.ts")).install(folder, source, flags))
-    );
-  subcommand(
-    skills,
-    "update",
-    "show what changed at each skill's source, review it, then install it",
-    "",
-    "pdf --dry-run",
-  )
+    .action(inDestination(async () => (await import("./install.ts")).install));
+  const updates = "show what changed at each skill's source, review it, then install it";
+  subcommand(skills, "update", updates, "", "pdf --dry-run")
     .argument("[skills...]", "their names (default: all in the lock file)")
     .addOption(dest()).addOption(dryRun()).addOption(yes()).addOption(acceptRisk()).addOption(clean())
     .addOption(timeout()).addOption(maxBytes())
-    .action((words, flags, command) =>
-      inDestination(flags, command, async (folder) => (await import("./install.ts")).update(folder, words, flags))
-    );
+    .action(inDestination(async () => (await import("./install.ts")).update));
 }
 
 function addLockCommands(skills: Command): void {
   subcommand(skills, "verify", "compare installed skills with the lock file; exit 1 on drift", "--dest .agents/skills")
     .argument("[skills...]", "their names (default: all in the lock file)").addOption(dest())
-    .action((words, flags, command) =>
-      inDestination(flags, command, async (folder) => (await import("./maintain.ts")).verify(folder, words, flags))
-    );
+    .action(inDestination(async () => (await import("./maintain.ts")).verify));
   subcommand(skills, "sync", "restore exactly what the lock file holds", "--dest .agents/skills")
     .argument("[skills...]", "their names (default: all in the lock file)")
     .addOption(dest()).addOption(dryRun()).addOption(yes()).addOption(timeout()).addOption(maxBytes())
-    .action((words, flags, command) =>
-      inDestination(flags, command, async (folder) => (await import("./maintain.ts")).sync(folder, words, flags))
-    );
+    .action(inDestination(async () => (await import("./maintain.ts")).sync));
   subcommand(skills, "remove", "remove skills, keeping a backup", "pdf")
     .argument("<skills...>", "their names").addOption(dest()).addOption(dryRun()).addOption(yes())
-    .action((words, flags, command) =>
-      inDestination(flags, command, async (folder) => (await import("./maintain.ts")).remove(folder, words, flags))
-    );
+    .action(inDestination(async () => (await import("./maintain.ts")).remove));
 }

@@ -1,6 +1,7 @@
 import { MIB, readUserFile } from "../../base/text.ts";
 import type { SkillsConfig } from "../../config/skills_config.ts";
 import { discoverSkills, requireSkill } from "../../skills/load.ts";
+import type { Skill } from "../../skills/skill.ts";
 import { note, print, printJson, warn } from "../output.ts";
 import { visible, visibleLine } from "./visible.ts";
 
@@ -22,20 +23,14 @@ export async function list(config: SkillsConfig, flags: ReadFlags): Promise<void
     );
   }
   const loaded = new Set(config.skills.enabled ? configured : []);
-  const columns = [
-    { title: "NAME", cells: skills.map(({ name }) => name), shown: true },
-    { title: "ID", cells: skills.map(({ id }) => id), shown: skills.some(({ id, name }) => id !== name) },
-    { title: "LOADED", cells: skills.map((s) => loaded.has(s) ? "yes" : "no"), shown: loaded.size < skills.length },
-    {
-      title: "AUTH",
-      cells: skills.map((s) => s.auth_profiles.join()),
-      shown: skills.some((s) => s.auth_profiles.length),
-    },
-    { title: "DESCRIPTION", cells: skills.map(({ description }) => description), shown: true },
-  ].filter(({ shown }) => shown);
+  const columns: Record<string, (skill: Skill) => string> = { NAME: ({ name }) => name };
+  if (skills.some(({ id, name }) => id !== name)) columns.ID = ({ id }) => id;
+  if (loaded.size < skills.length) columns.LOADED = (skill) => loaded.has(skill) ? "yes" : "no";
+  if (skills.some(({ auth_profiles }) => auth_profiles.length)) columns.AUTH = (skill) => skill.auth_profiles.join();
+  columns.DESCRIPTION = ({ description }) => description;
   const { formatTable } = await import("../table.ts");
-  const rows = skills.map((_, row) => columns.map(({ cells }) => visible(cells[row]!)));
-  print(formatTable(columns.map(({ title }) => title), rows));
+  const rows = skills.map((skill) => Object.values(columns).map((cell) => visible(cell(skill))));
+  print(formatTable(Object.keys(columns), rows));
 }
 
 export async function show(config: SkillsConfig, word: string, flags: ReadFlags): Promise<void> {

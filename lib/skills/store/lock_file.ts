@@ -14,13 +14,7 @@ import { isFolderName, LOCK_FILE, pathProblem } from "./names.ts";
 const VERSION = 1;
 const MAX_LOCK_BYTES = 128 * MIB;
 
-export interface Locked {
-  source: Source;
-  commit?: string;
-  /** The SHA-256 of each file, by path. */
-  files: Record<string, string>;
-  executable: string[];
-}
+export type Locked = z.output<typeof lockSchema>["skills"][string];
 
 /** By skill name. */
 export type Lock = Map<string, Locked>;
@@ -38,6 +32,7 @@ const lockSchema = z.object({
         ref: z.string().optional(),
       }),
       commit: z.string().regex(/^[0-9a-f]{40,64}$/, "expected a full commit id").optional(),
+      /** The SHA-256 of each file, by path. */
       files: z.record(z.string().refine((path) => !pathProblem(path)), z.string().length(64, "expected a SHA-256")),
       executable: z.array(z.string()),
     }),

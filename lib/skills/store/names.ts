@@ -15,10 +15,8 @@ export function folderNameOf(name: string): string {
   const words = name.split(/[^\p{L}\p{M}\p{N}\p{C}_./\\-]+/u);
   const folder = words.length > 1 ? words.filter(Boolean).join("-").toLowerCase() : name;
   if (isFolderName(folder)) return folder;
-  throw new Failure(
-    "invalid_skill",
-    `The name ${quote(name)} cannot be a folder: use up to 64 letters, digits and _.-`,
-  );
+  const fix = "use up to 64 letters, digits and _.-";
+  throw new Failure("invalid_skill", `The name ${quote(name)} cannot be a folder: ${fix}`);
 }
 
 /** The Finder leaves one in any folder that it shows. */

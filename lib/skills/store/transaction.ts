@@ -84,12 +84,10 @@ function stage(destination: string, bundles: Bundle[], lock: Lock): void {
   rmSync(staging, { recursive: true, force: true });
   try {
     mkdirSync(staging);
-    const made = new Set<string>();
     for (const { name, files } of bundles) {
       for (const [path, { bytes, executable }] of files) {
         const file = join(staging, name, path);
-        if (!made.has(dirname(file))) mkdirSync(dirname(file), { recursive: true });
-        made.add(dirname(file));
+        mkdirSync(dirname(file), { recursive: true });
         writeFileSync(file, bytes, { flag: "wx", mode: executable ? 0o755 : 0o644 });
       }
     }
