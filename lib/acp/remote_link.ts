@@ -20,8 +20,8 @@ export interface Remote {
 }
 
 /** ACP over the SDK's WebSocket or HTTP/SSE transport, by the URL's scheme. */
-export async function openRemoteLink({ url, headers }: Remote): Promise<Link> {
-  const { protocol, host } = new URL(url);
+export async function openRemoteLink(remote: Remote): Promise<Link> {
+  const { protocol, host } = new URL(remote.url);
   const hasTls = /^(https|wss):$/.test(protocol);
   const transport = hasTls ? await import("node:https") : await import("node:http");
   // Without TLS a proxy would read the headers. `fetch` and `WebSocket` cannot leave it out for one connection.
@@ -29,15 +29,15 @@ export async function openRemoteLink({ url, headers }: Remote): Promise<Link> {
   const agent = new transport.Agent({ proxyEnv: hasTls ? proxyVariables() : {}, keepAlive: true });
   const failure = Promise.withResolvers<never>();
   const { readable, writable } = protocol.startsWith("ws")
-    ? await webSocketStream({ url, headers }, agent, failure.reject)
-    : await httpStream({ url, headers }, agent, transport.request);
-  const [reader, writer] = [readable.getReader(), writable.getWriter()];
+    ? await webSocketStream(remote, agent, failure.reject)
+    : await httpStream(remote, agent, transport.request);
+  const writer = writable.getWriter();
   let heard = false;
 
   async function read(receiver: Receiver): Promise<never> {
-    for (let next = await reader.read(); !next.done; next = await reader.read()) {
+    for await (const message of readable.values({ preventCancel: true })) {
       heard = true;
-      if (isRecord(next.value)) await receiver.message(next.value);
+      if (isRecord(message)) await receiver.message(message);
     }
     throw new Error("the agent closed the connection");
   }

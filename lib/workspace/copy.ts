@@ -54,10 +54,7 @@ export async function makeCopy(
   await plainGit(base, files)(["read-tree", "--reset", "-u", record.tree]);
   // Starting from that index spares the agent's first `git status` from reading every file.
   copyTree(join(base, "index"), join(agentsGit, "index"));
-  await plainGit(agentsGit, files)([
-    "read-tree",
-    ...record.head ? ["--reset", record.head] : ["--empty"],
-  ]);
+  await plainGit(agentsGit, files)(record.head ? ["read-tree", "--reset", record.head] : ["read-tree", "--empty"]);
   writeFileAtomically(recordFile(folder), JSON.stringify(record), 0o600);
   return copy;
 }

@@ -7,7 +7,9 @@ import type { Copy } from "./copy.ts";
 
 /** The agent's work that is not among the copy's own files, so that no patch can carry it. */
 export async function unsavedWork(copy: Copy, git: Git, agentsGit: Git): Promise<string[]> {
-  const [commits, submodules] = await Promise.all([strayCommit(copy, agentsGit), filledSubmodules(copy, git)]);
+  const [commits, index] = await Promise.all([strayCommit(copy, agentsGit), git(LIST_INDEX)]);
+  // A submodule starts as an empty folder.
+  const submodules = submodulesIn(index).filter((path) => entriesOf(join(copy.files, path)).length > 0);
   return [
     ...commits ? ["commits in a stash or on a branch that is not checked out"] : [],
     ...submodules.map((path) => `the files in submodule ${path}`),
@@ -20,9 +22,4 @@ function strayCommit({ base, record }: Copy, agentsGit: Git): Promise<string> {
   // What was merely fetched is not the agent's work.
   const refs = ["--branches", "--glob=refs/stas[h]"];
   return orNothing(agentsGit(["rev-list", "--max-count=1", "--ignore-missing", ...refs, "--stdin"], known));
-}
-
-/** A submodule starts as an empty folder. */
-async function filledSubmodules({ files }: Copy, git: Git): Promise<string[]> {
-  return submodulesIn(await git(LIST_INDEX)).filter((path) => entriesOf(join(files, path)).length > 0);
 }
