@@ -113,8 +113,13 @@ const IP_URL = raw`(?:https?|ftp)://(?:[\w:]{1,40}@)?|${FETCH}(?:-\S{1,20} ){0,4
 const PRIVATE_IP = raw`(?:127|10|0|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.`;
 const BARE_IP =
   raw`(?:${IP_URL})(?!${PRIVATE_IP})(?:\d{1,3}(?:\.\d{1,3}){3}|\d{8,10}|0x[\da-f]{8}|\[[23][\da-f]{3}:)(?![\w-]|\.\w)`;
+/** A whole call, in quotes in an earlier cell of a table's row. It has its own argument. */
+const CALL_IN_OTHER_CELL = /`[\w.]{1,40}\(\w{0,40}\)`(?=[^]{0,400} \| )/g;
 const isDownloaded = (match: RegExpExecArray, before: string): Severity =>
-  (before + match[0]).search(DOWNLOADS) >= 0 ? "high" : "medium";
+  (before.replaceAll(CALL_IN_OTHER_CELL, "") + match[0]).search(DOWNLOADS) >= 0 ? "high" : "medium";
+
+/** The key is the argument of a command that only reads. */
+const READS_REGISTRY = /(?:reg(?:\.exe)? query|get-item(?:property)?|printkey)(?: +--?\w{1,12})* +["']?[\w:\\]*$/;
 
 export const COMMAND_RULES: Rule[] = [
   {
@@ -243,6 +248,7 @@ export const COMMAND_RULES: Rule[] = [
     cues: ["cron", "authorized_keys", "sudoers", "launch", "schtasks", "currentversion", "autostart"],
     pattern:
       re`\| ?(?:sudo )?crontab(?: -(?!\w)|$|\n)|(?:>|\btee (?:-a )?|\b(?:cp|mv) \S{1,100} ) ?["']?\S{0,60}(?:/etc/cron|authorized_keys|/etc/sudoers|/launch(?:agents|daemons)|\.config/autostart)|launchctl (?:load|bootstrap|submit) |schtasks(?:\.exe)? /create|currentversion\\{1,2}run`,
+    judge: ([found], before) => found.startsWith("currentversion") && READS_REGISTRY.test(before) ? "medium" : "high",
   },
   {
     rule: "persistence",

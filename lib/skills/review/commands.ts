@@ -67,6 +67,12 @@ function* findingsIn(
     if (severity !== "high") pattern.lastIndex = from + 1;
     if (!severity || (near && (before + region.slice(from, to + NEARBY)).search(near) < 0)) continue;
     const excerpt = region.slice(from, from + MAX_EXCERPT).trim().split(/[\r\n]/)[0];
-    yield { severity, rule, offset: start + from + match[0].search(/\S/), message: `${usual.message}: ${excerpt}` };
+    yield {
+      severity,
+      rule,
+      offset: start + from + match[0].search(/\S/),
+      end: start + to,
+      message: `${usual.message}: ${excerpt}`,
+    };
   }
 }

@@ -2,6 +2,10 @@ import type { Buffer } from "node:buffer";
 
 export type Format = "executable" | "zip" | "gzip" | "tar" | "7z" | "rar" | "packed" | "media";
 
+export const PROSE = /\.(md|mdx|markdown|txt)$/i;
+export const MARKDOWN = /\.(md|mdx|markdown)$/i;
+export const SCRIPT = /\.(sh|bash|zsh|py|[cm]?[jt]s|rb|pl|ps1|bat|cmd)$/i;
+
 /** By a file's first bytes, as hex. Names are no evidence. */
 const SIGNATURES: [Format, RegExp][] = [
   // ELF, Mach-O, Java, WebAssembly, Dalvik, Lua, a static library, Python bytecode.

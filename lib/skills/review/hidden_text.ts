@@ -20,8 +20,11 @@ const ORDERS = [
 export function* invisibleFindings(text: string, isProse: boolean): Generator<Finding> {
   const escape = text.indexOf("\x1b");
   if (escape >= 0) {
+    // Before a space it starts no code, and hides one character at most. A damaged arrow looks so.
+    const isStray = text.split("\x1b", SMUGGLING_RUN + 1).length <= SMUGGLING_RUN &&
+      !text.split("\x1b ").join("").includes("\x1b");
     const message = "Holds terminal escape codes, which can hide text from a person who prints the file";
-    yield { severity: isProse ? "high" : "medium", rule: "hidden-unicode", offset: escape, message };
+    yield { severity: isProse && !isStray ? "high" : "medium", rule: "hidden-unicode", offset: escape, message };
   }
   for (const { 0: run, index: offset } of /[^\0-\x7f]/.test(text) ? text.matchAll(INVISIBLE_RUN) : []) {
     const verdict = judgeRun(run, text[offset - 1] ?? "", text[offset + run.length] ?? "");

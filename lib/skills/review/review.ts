@@ -1,12 +1,13 @@
 import { Buffer, isUtf8 } from "node:buffer";
 import { hasCode, messageOf } from "../../base/errors.ts";
-import { decodeText, MIB } from "../../base/text.ts";
+import { decodeText, KIB, MIB } from "../../base/text.ts";
 import { metadataOf, parseFrontMatter } from "../front_matter.ts";
-import type { Contents } from "../sources/bundle.ts";
+import type { Contents, SkillFile } from "../sources/bundle.ts";
 import type { ArchiveFormat } from "./archives.ts";
 import { commandFindings, FLAT_LINE_END, flatten } from "./commands.ts";
-import { declaresEncryption, formatOf, readableStretches } from "./formats.ts";
+import { declaresEncryption, type Format, formatOf, MARKDOWN, PROSE, readableStretches, SCRIPT } from "./formats.ts";
 import { commentFindings, invisibleFindings } from "./hidden_text.ts";
+import { mentionTest, runsPage } from "./quotations.ts";
 import { type Finding, lineFinder, type Risk, SEVERITIES, type Severity } from "./risk.ts";
 
 const MAX_UNPACKED_BYTES = 256 * MIB;
@@ -16,8 +17,6 @@ const DAMAGE_COST_BYTES = 8 * MIB;
 const MAX_ARCHIVE_DEPTH = 4;
 /** For one rule and severity in one file. More would only bury the others. */
 const MAX_REPEATS = 10;
-const PROSE = /\.(md|mdx|markdown|txt)$/i;
-const SCRIPT = /\.(sh|bash|zsh|py|[cm]?[jt]s|rb|pl|ps1|bat|cmd)$/i;
 const BYTECODE = /\.(py[co]|jsc|scpt)$/i;
 
 interface Review {
@@ -25,11 +24,15 @@ interface Review {
   /** How much more may be unpacked from this skill's archives. */
   room: number;
   cues: number;
+  /** Whether the skill's pages are only there to be read. */
+  hasInertPages(): boolean;
 }
 
 /** Reads every file of a skill, whole, as untrusted. The worst risks come first. */
 export async function reviewSkill({ files, risks }: Contents): Promise<Risk[]> {
-  const review = { risks: [...risks], room: MAX_UNPACKED_BYTES, cues: 0 };
+  let isInert: boolean | undefined;
+  const hasInertPages = (): boolean => isInert ??= ![...files].some(mayRunPage);
+  const review = { risks: [...risks], room: MAX_UNPACKED_BYTES, cues: 0, hasInertPages };
   for (const [file, { bytes }] of files) {
     await reviewFile(review, file, Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), 0);
   }
@@ -37,6 +40,15 @@ export async function reviewSkill({ files, risks }: Contents): Promise<Risk[]> {
   return review.risks.sort((a, b) =>
     rank(a) - rank(b) || (a.file === b.file ? a.line - b.line : a.file < b.file ? -1 : 1)
   );
+}
+
+function mayRunPage([file, { bytes, executable }]: [string, SkillFile]): boolean {
+  return (executable && MARKDOWN.test(file)) || isOpened(formatOf(Buffer.from(bytes.subarray(0, KIB)))) ||
+    runsPage(flatten(decodeText(bytes)));
+}
+
+function isOpened(format?: Format): format is ArchiveFormat {
+  return format === "zip" || format === "gzip" || format === "tar";
 }
 
 async function reviewFile(review: Review, file: string, bytes: Buffer, depth: number): Promise<void> {
@@ -51,7 +63,7 @@ async function reviewFile(review: Review, file: string, bytes: Buffer, depth: nu
   if (isText) reviewText(review, file, decodeText(bytes));
   // A shell runs the lines of any file, whatever its first bytes claim.
   if (isUtf16 || (!isText && format !== "tar")) reviewStretches(review, file, bytes);
-  if (format === "zip" || format === "gzip" || format === "tar") {
+  if (isOpened(format)) {
     await reviewArchive(review, file, bytes, format, depth);
   } else if (format && declaresEncryption(bytes, format)) {
     report("high", "encrypted-archive", "It needs a password, so it cannot be reviewed");
@@ -118,8 +130,22 @@ function reviewText(review: Review, file: string, text: string): void {
   const flat = flatten(text);
   record(review, file, invisibleFindings(text, PROSE.test(file)), lineFinder(text));
   const lineAt = lineFinder(flat, FLAT_LINE_END);
-  record(review, file, commandFindings(flat, review), lineAt);
+  const findings = commandFindings(flat, review);
+  record(review, file, MARKDOWN.test(file) ? withMentionsLowered(review, file, flat, findings) : findings, lineAt);
   if (PROSE.test(file)) record(review, file, commentFindings(flat), lineAt);
+}
+
+function* withMentionsLowered(
+  review: Review,
+  file: string,
+  flat: string,
+  findings: Iterable<Finding>,
+): Generator<Finding> {
+  const isMention = mentionTest(flat, !/(^|\/)skill\.md$/i.test(file));
+  for (const finding of findings) {
+    const isLowered = finding.severity === "high" && isMention(finding) && review.hasInertPages();
+    yield isLowered ? { ...finding, severity: "medium", message: `Only mentioned. ${finding.message}` } : finding;
+  }
 }
 
 function record(

@@ -14,6 +14,8 @@ export interface Risk {
 /** A risk at an offset of the text that was searched. */
 export interface Finding extends Pick<Risk, "severity" | "rule" | "message"> {
   offset: number;
+  /** Where the match ends, for one that prose could merely mention. */
+  end?: number;
 }
 
 /** Gives the line number of an offset. Lines are counted once, and only if asked for. */
