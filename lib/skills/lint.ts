@@ -1,16 +1,20 @@
 // Checks against the Agent Skills specification, https://agentskills.io/specification.
+import { Buffer } from "node:buffer";
 import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { messageOf, quote } from "../base/errors.ts";
 import { isRecord } from "../base/records.ts";
 import { likelySpelling } from "../base/spelling.ts";
-import { MIB, readUserFile } from "../base/text.ts";
+import { decodeText, MIB, readUserFile } from "../base/text.ts";
 import { YamlError } from "../base/yaml.ts";
 import { type FrontMatter, parseFrontMatter } from "./front_matter.ts";
+import { formatOf, PROSE, SCRIPT } from "./review/formats.ts";
 import { lineFinder } from "./review/risk.ts";
 import { NOT_UTF8, SKILL_FILE } from "./skill.ts";
+import { listFolder, readListedFile } from "./sources/folder.ts";
 import { markdownLinks } from "./sources/linked_files.ts";
+import { pathProblem } from "./store/names.ts";
 
 const MAX_FILE_BYTES = 16 * MIB;
 const MAX_LINES = 500;
@@ -40,8 +44,7 @@ export function lintSkill(path: string): Problem[] {
   if (basename(path) !== SKILL_FILE) report("warning", 1, `Other agents look only for the name ${SKILL_FILE}`);
   try {
     const text = readUserFile(path, "the skill", MAX_FILE_BYTES);
-    const lost = text.search(/[\0\ufffd]/);
-    if (lost >= 0) report("error", lineFinder(text)(lost), `This is ${NOT_UTF8}`);
+    lintEncoding(text, "error", report);
     const frontMatter = parseFrontMatter(text);
     if (frontMatter) lintFrontMatter(frontMatter, basename(dirname(path)), report);
     else report("error", 1, "No front matter: start with name and description between two --- lines");
@@ -51,6 +54,38 @@ export function lintSkill(path: string): Problem[] {
     else report("error", 1, messageOf(error));
   }
   return problems.sort((a, b) => a.line - b.line);
+}
+
+/** Checks the other files in the folder of the skill file at `path`. A skill inside it is checked by itself. */
+export function lintOtherFiles(path: string): Problem[] {
+  const problems: Problem[] = [];
+  const isElsewhere = (inner: string, name: string): boolean =>
+    inner === path || name.startsWith(".") || existsSync(join(inner, SKILL_FILE));
+  try {
+    for (const entry of listFolder(dirname(path), isElsewhere)) {
+      if (entry.kind !== "file" || entry.size > MAX_FILE_BYTES) continue;
+      const file = join(dirname(path), entry.path);
+      const report: Report = (severity, line, message) => problems.push({ path: file, line, severity, message });
+      const unfit = pathProblem(entry.path);
+      if (unfit) report("error", 1, `This file cannot be installed: ${unfit}`);
+      const bytes = Buffer.from(readListedFile(file));
+      const text = decodeText(bytes);
+      if (PROSE.test(file) || SCRIPT.test(file)) lintEncoding(text, "error", report);
+      else if (!formatOf(bytes) && !text.includes("\0")) lintEncoding(text, "warning", report);
+    }
+  } catch (error) {
+    problems.push({ path: dirname(path), line: 1, severity: "error", message: `Cannot read: ${messageOf(error)}` });
+  }
+  return problems;
+}
+
+function lintEncoding(text: string, severity: Problem["severity"], report: Report): void {
+  const lost = text.search(/[\0\ufffd]/);
+  if (lost < 0) return;
+  const message = text[lost] === "\0"
+    ? `This is ${NOT_UTF8}`
+    : "A character is lost (U+FFFD): type it again, and save as UTF-8";
+  report(severity, lineFinder(text)(lost), message);
 }
 
 function lintFrontMatter(

@@ -144,6 +144,32 @@ cliTest("skills new passes lint, and lint gives line numbers", async (world) => 
   for (const line of expected) assert.match(stdout, line);
 }, BINARY_ONLY);
 
+cliTest("lint finds lost characters in every text file of a skill", async (world) => {
+  writeFiles(world, installed(world, "menu"), {
+    "SKILL.md": skillText("menu"),
+    "inner/SKILL.md": skillText("inner"),
+    "inner/notes.txt": "\ufffd",
+    "references/lost.md": "One\r\ncaf\ufffd\r\n",
+    "references/wide.md": Buffer.from("\ufeffcafé", "utf16le"),
+    "run.py": Buffer.from("# café", "latin1"),
+    "prices.csv": Buffer.from("a\nb\ncafé", "latin1"),
+    "caf\ufffd.md": "Fine",
+    "logo.png": Buffer.from("\x89PNG\xff", "latin1"),
+    "data.bin": Buffer.from("\0\xff", "latin1"),
+  });
+  for (const words of [[], ["menu"], [installed(world, "menu")]]) {
+    const { problems } = (await skills(world, ["lint", ...words, "--json"], 1)).json;
+    assert.deepEqual(problems.map((p) => `${p.path.split("/menu/")[1]}:${p.line} ${p.severity}`).sort(), [
+      "caf\ufffd.md:1 error",
+      "inner/notes.txt:1 error",
+      "prices.csv:3 warning",
+      "references/lost.md:2 error",
+      "run.py:1 error",
+    ]);
+  }
+  await skills(world, ["lint", installed(world, "menu/SKILL.md")]);
+}, BINARY_ONLY);
+
 cliTest("an empty word or a file is not taken for a folder", async (world) => {
   world.write("file", "");
   for (const command of [["list", "--skills-dir"], ["install", "--dest"], ["new", "x", "--dest"]]) {

@@ -1,10 +1,11 @@
 import { existsSync, statSync } from "node:fs";
+import { dirname } from "node:path";
 import process from "node:process";
 import { Failure, quote } from "../../base/errors.ts";
 import { resolveUserPath } from "../../base/paths.ts";
 import type { SkillsConfig } from "../../config/skills_config.ts";
 import { createSkill } from "../../skills/create.ts";
-import { lintSkill, type Problem } from "../../skills/lint.ts";
+import { lintOtherFiles, lintSkill, type Problem } from "../../skills/lint.ts";
 import { discoverSkills, requireSkill, skillsFolder } from "../../skills/load.ts";
 import { scanRoots } from "../../skills/scan.ts";
 import { EXIT } from "../exit_codes.ts";
@@ -20,7 +21,7 @@ export async function lint(config: SkillsConfig, words: string[], flags: ReadFla
   const files = [...paths.filter((path) => !folders.includes(path)), ...locations.map(({ file }) => file)];
   if (files.length === 0) throw new Failure("not_found", `No SKILL.md in ${quote(paths[0] ?? skillsFolder(config))}`);
   const skipped = warnings.map((warning): Problem => ({ ...warning, line: 1, severity: "warning" }));
-  const problems = [...skipped, ...files.flatMap(lintSkill)];
+  const problems = [...skipped, ...files.flatMap(lintSkill), ...locations.flatMap(({ file }) => lintOtherFiles(file))];
   const errors = problems.filter(({ severity }) => severity === "error").length;
   if (errors) process.exitCode = EXIT.failed;
   if (flags.json) return printJson({ checked: files.length, problems });
@@ -36,7 +37,7 @@ async function pathsOf(config: SkillsConfig, words: string[], extraDirs: string[
   }
   const isPath = (word: string): boolean => existsSync(resolveUserPath(word));
   const library = await discoverSkills(config, extraDirs, !words.every(isPath));
-  return words.map((word) => isPath(word) ? resolveUserPath(word) : requireSkill(library, word).file_path);
+  return words.map((word) => isPath(word) ? resolveUserPath(word) : dirname(requireSkill(library, word).file_path));
 }
 
 export function create(destination: string, name: string, flags: { description?: string; json?: boolean }): void {
