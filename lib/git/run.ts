@@ -37,7 +37,7 @@ export interface GitSetup {
 /** Runs one git command, and resolves to its output. Rejects with a `GitError`. */
 export type Git = (args: string[], input?: string) => Promise<string>;
 
-/** Git's own complaint about a command that it ran to the end. */
+/** Git's own complaint about a command that it ran to the end. `cause` is all of its stderr. */
 export class GitError extends Error {}
 
 export function gitWith(setup: GitSetup): Git {
@@ -60,7 +60,7 @@ export function gitWith(setup: GitSetup): Git {
     const complaint = exitCode === 0
       ? fatal?.exec(errors)?.[0]
       : (/^(?:fatal|error): (.*)/m.exec(errors)?.[1] ?? errors.trim()).slice(0, 500) || "git failed";
-    if (complaint) throw new GitError(complaint);
+    if (complaint) throw new GitError(complaint, { cause: errors });
     return output;
   };
 }

@@ -47,17 +47,32 @@ cliTest("a picker chooses from several skills", async (world) => {
   assert.deepEqual(readdirSync(installed(world)).sort(), ["skills.lock.json", "two"]);
 }, BINARY_ONLY);
 
+cliTest("a no to the flagged skills keeps the clean ones", async (world) => {
+  writeFiles(world, "src", { "fine/SKILL.md": skillText("fine"), "risky/SKILL.md": RISKY });
+  for (const [answer, code, written] of [["n", 1, ["fine"]], ["y", 0, ["fine", "risky"]]]) {
+    const terminal = world.startInTerminal(["skills", "install", "src", "--skill", "*", "--dest", answer]);
+    for (const [question, keys] of [["Review 2 skills", "y"], ["Write 1 skill?", "y"], ["despite 1 high", answer]]) {
+      await terminal.shows(question);
+      terminal.type(keys);
+    }
+    assert.equal((await terminal.done).code, code);
+    assert.deepEqual(readdirSync(`${world.project}/${answer}`).sort(), [...written, "skills.lock.json"]);
+  }
+}, BINARY_ONLY);
+
 cliTest("without a terminal it takes --yes, and a high finding takes --accept-risk too", async (world) => {
   writeFiles(world, "src", { "fine/SKILL.md": skillText("fine"), "risky/SKILL.md": RISKY });
   assert.match((await skills(world, ["install", "src/fine"], 1, { stdin: "y\ny\n" })).stderr, /--yes/);
   await skills(world, ["install", "src", "--accept-risk"], 1);
   await skills(world, ["install", "src", "--dry-run"]);
   await skills(world, ["install", "src", "--dry-run", "--yes"], 1);
+  await skills(world, ["install", "src/risky", "--yes"], 1);
+  assert.deepEqual(readdirSync(world.home), []);
   const { json } = await skills(world, ["install", "src", "--yes", "--json"], 1);
   const [{ message, ...risk }] = json.skills[1].risks;
   assert.deepEqual(risk, { severity: "high", rule: "download-and-run", file: "SKILL.md", line: 8 });
   assert.match(message, /tools.invalid/);
-  assert.deepEqual(readdirSync(world.home), []);
+  assert.deepEqual(readdirSync(installed(world)).sort(), ["fine", "skills.lock.json"]);
   await skills(world, ["install", "src", "--yes", "--accept-risk"]);
   assert.equal(world.read(installed(world, "risky/SKILL.md")), RISKY);
 }, BINARY_ONLY);

@@ -12,6 +12,10 @@ export const skillText = (name, body = "Do the work.", extra = "") =>
 
 export const installed = (world, path = "") => join(world.home, ".morph/skills", path);
 
+export const lockOf = (world) => JSON.parse(world.read(installed(world, "skills.lock.json")));
+
+export const namesOf = ({ json }) => json.skills.map(({ name }) => name);
+
 export function writeFiles(world, folder, files) {
   for (const [path, content] of Object.entries(files)) world.write(join(folder, path), content);
 }

@@ -11,6 +11,7 @@ import {
   BINARY_ONLY,
   filesUnder,
   installed,
+  namesOf,
   redirectTo,
   repository,
   serve,
@@ -18,8 +19,6 @@ import {
   skillText,
   writeFiles,
 } from "./fixtures.ts";
-
-const namesOf = ({ json }) => json.skills.map(({ name }) => name);
 
 cliTest("skills install writes the built-in skills, and --dry-run writes nothing", async (world) => {
   const names = ["github-api", "review-change", "write-skill"];
@@ -205,7 +204,7 @@ Deno.test("parseSource tells the kinds apart, and takes only HTTPS beyond this m
     const source = parseSource(text);
     assert.deepEqual([source.type, source.location, source.ref], [type, location, ref]);
   }
-  for (const text of ["http://example.com/SKILL.md", "http://127.0.0.1.example.com/", "git://h/r.git", "git@h:o/r"]) {
+  for (const text of ["http://example.com/SKILL.md", "http://127.0.0.1.example.com/", "git://h/r.git"]) {
     assert.throws(() => parseSource(text), /use an https/);
   }
   assert.throws(() => parseSource("https://me:token@example.com/r.git"), ({ message }) => !message.includes("token"));

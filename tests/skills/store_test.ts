@@ -5,11 +5,19 @@ import { join } from "node:path";
 import { WORKING } from "../sandbox/support.ts";
 import { cliTest } from "../support/cli.ts";
 import { BUN, REPO } from "../support/tools.ts";
-import { BINARY_ONLY, filesUnder, installed, repository, serve, skills, skillText, writeFiles } from "./fixtures.ts";
+import {
+  BINARY_ONLY,
+  filesUnder,
+  installed,
+  lockOf,
+  repository,
+  serve,
+  skills,
+  skillText,
+  writeFiles,
+} from "./fixtures.ts";
 
 const FAULTY = [BUN, "--preload", join(REPO, "tests/skills/fault_preload.cjs"), join(REPO, "main.ts")];
-
-const lockOf = (world) => JSON.parse(world.read(installed(world, "skills.lock.json")));
 
 cliTest("only --clean replaces an edit or another source's skill, and it keeps a backup", async (world) => {
   const first = { "SKILL.md": skillText("pdf", "First"), "old.md": "old" };

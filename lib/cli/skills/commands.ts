@@ -85,7 +85,7 @@ function addInstallingCommands(skills: Command): void {
   subcommand(skills, "install", "review skills, then install them", ...sources)
     .argument(
       "[source]",
-      "a SKILL.md URL, owner/repo[/path][@ref], a git URL or a folder (default: the built-in skills)",
+      "a SKILL.md URL, owner/repo[/path][@ref or @skill], a git or SSH address, or a folder (default: the built-in skills)",
     )
     .option("--skill <name>", "install this one of the source's skills (repeatable)", repeatable)
     .addOption(dest()).addOption(dryRun()).addOption(yes()).addOption(acceptRisk()).addOption(clean())

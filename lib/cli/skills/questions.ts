@@ -5,11 +5,14 @@ import { visibleLine } from "./visible.ts";
 
 const MAX_HINT_CHARACTERS = 60;
 
+export async function askYes(message: string, signal: AbortSignal): Promise<boolean> {
+  const { confirm } = await import("@clack/prompts");
+  return answered<boolean>(await confirm({ message, initialValue: false, output: process.stderr, signal }), signal);
+}
+
 /** Returns only on a yes. */
 export async function requireYes(message: string, signal: AbortSignal): Promise<void> {
-  const { confirm } = await import("@clack/prompts");
-  const answer = await confirm({ message, initialValue: false, output: process.stderr, signal });
-  if (!answered(answer, signal)) throw new Failure("refused", "Declined. Nothing was written.");
+  if (!await askYes(message, signal)) throw new Failure("refused", "Declined. Nothing was written.");
 }
 
 export async function pickSkills(candidates: Candidate[], signal: AbortSignal): Promise<Candidate[]> {

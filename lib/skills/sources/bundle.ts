@@ -83,15 +83,28 @@ function sizeOf({ files }: Contents): number {
   return [...files.values()].reduce((sum, { bytes }) => sum + bytes.length, 0);
 }
 
-export async function collectAll(candidates: Candidate[]): Promise<Bundle[]> {
+export interface Collected {
+  bundles: Bundle[];
+  /** Why each of the others cannot be installed, by name. */
+  refusals: Map<string, string>;
+}
+
+/** Among several skills, one whose files are refused stops no other. */
+export async function collectAll(candidates: Candidate[]): Promise<Collected> {
   const bundles: Bundle[] = [];
+  const refusals = new Map<string, string>();
   let total = 0;
   for (const { collect, ...candidate } of candidates) {
-    const contents = await collect();
-    if ((total += sizeOf(contents)) > MAX_INSTALL_BYTES) {
+    try {
+      bundles.push({ ...candidate, ...await collect() });
+    } catch (error) {
+      if (candidates.length === 1 || !(error instanceof Failure && error.code === "refused")) throw error;
+      refusals.set(candidate.name, error.message);
+      continue;
+    }
+    if ((total += sizeOf(bundles.at(-1)!)) > MAX_INSTALL_BYTES) {
       throw new Failure("refused", `Cannot install over ${MAX_INSTALL_BYTES / MIB} MiB at once: choose with --skill`);
     }
-    bundles.push({ ...candidate, ...contents });
   }
-  return bundles;
+  return { bundles, refusals };
 }

@@ -11,39 +11,38 @@ import type { Child } from "../../sandbox/process.ts";
 import { isFinderFile } from "../store/names.ts";
 import type { FetchOptions } from "./bundle.ts";
 import { fetching } from "./git_command.ts";
-import { checkTransport, formatSource, type Source } from "./source.ts";
+import { type Fetched, fetchSource, type Git } from "./refs.ts";
+import { formatSource, type NamedSource, type Source } from "./source.ts";
+import { checkRemote } from "./transport.ts";
 import type { Entry, Tree } from "./tree.ts";
 
 const MAX_PACK_BYTES = 1024 * MIB;
 const WATCH_MS = 200;
-const FETCH = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"];
 const LISTED = /^(\d+) \w+ (\w+) +(\S+)\t(.*)$/s;
 
-type Git = (...args: string[]) => Promise<string>;
 type GitEntry = Entry & { object: string };
 
 /** Fetches `source`, at `commit` if given, into a temporary repository that lasts as long as `use`. */
 export async function withGitTree<T>(
-  source: Source,
+  source: NamedSource,
   commit: string | undefined,
   options: FetchOptions,
-  use: (tree: Tree, within: string) => Promise<T>,
+  use: (tree: Tree, fetched: Fetched) => Promise<T>,
 ): Promise<T> {
-  const url = new URL(source.location);
-  if (url.protocol !== "file:") checkTransport(url);
+  const { location } = source;
+  checkRemote(location);
   const folder = mkdtempSync(join(tmpdir(), "mistermorph-git-"));
   let reader: Child | undefined;
   try {
-    const { ref, path = "", fetched, entries } = await watched(folder, source, options, async (git) => {
+    const { entries, ...fetched } = await watched(folder, source, options, async (git) => {
       await git("init", "--quiet", "--bare", "--template=");
-      const { ref, path } = source.refAndPath ? await splitRef(git, url, source.refAndPath) : source;
-      const fetched = await fetchCommit(git, url, commit ?? ref ?? "HEAD");
-      return { ref, path, fetched, entries: parseListing(await git("ls-tree", "-r", "-l", "-z", fetched)) };
+      const fetched = await fetchSource(git, source, commit);
+      return { ...fetched, entries: parseListing(await git("ls-tree", "-r", "-l", "-z", fetched.commit)) };
     });
-    reader = await startGit(fetching(folder, url), ["cat-file", "--batch="]);
-    const name = basename(url.pathname, ".git");
-    const sourceOf = (path: string): Source => ({ type: "git", location: source.location, path, ref });
-    return await use({ name, commit: fetched, entries, read: objectReader(reader), sourceOf }, path);
+    reader = await startGit(fetching(folder, location), ["cat-file", "--batch="]);
+    const name = basename(location.split("?")[0]!.replaceAll(":", "/"), ".git");
+    const sourceOf = (path: string): Source => ({ type: "git", location, path, ref: fetched.ref });
+    return await use({ name, commit: fetched.commit, entries, read: objectReader(reader), sourceOf }, fetched);
   } finally {
     reader?.kill("SIGKILL");
     rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
@@ -69,11 +68,10 @@ async function watched<T>(
   }, WATCH_MS);
   const stop = AbortSignal.any([signal, limits.signal]);
   try {
-    return await steps((...args) => gitWith({ ...fetching(folder, new URL(source.location)), signal: stop })(args));
+    return await steps((...args) => gitWith({ ...fetching(folder, source.location), signal: stop })(args));
   } catch (error) {
     if (!(error instanceof GitError)) throw error;
-    const needsLogin = error.message.includes("could not read Username");
-    throw failure("network_error", needsLogin ? "no such repository, or git has no credentials for it" : error.message);
+    throw failure("network_error", reasonOf(error));
   } finally {
     clearTimeout(timer);
     clearInterval(watch);
@@ -81,38 +79,18 @@ async function watched<T>(
   }
 }
 
+function reasonOf({ message, cause }: GitError): string {
+  if (message.includes("could not read Username")) return "no such repository, or git has no credentials for it";
+  if (!message.startsWith("Could not read from remote")) return message;
+  // What ssh or the server said comes before git's own words.
+  const said = String(cause).split(/^fatal: /m)[0]!.trim().split("\n").at(-1)!.slice(0, 500) || message;
+  const wouldAsk = /^Host key verification failed|Permission denied \(/.test(said);
+  return wouldAsk ? `${said} ssh cannot ask you here: connect once by hand, and load your key with ssh-add` : said;
+}
+
 function packBytes(folder: string): number {
   const stats = (path: string) => statSync(path, { throwIfNoEntry: false });
   return stats(folder) ? readdirSync(folder).reduce((sum, name) => sum + (stats(join(folder, name))?.size ?? 0), 0) : 0;
-}
-
-async function splitRef(git: Git, url: URL, refAndPath: string): Promise<Pick<Source, "ref" | "path">> {
-  const refs = (await git("ls-remote", "--heads", "--tags", "--", url.href)).split("\n")
-    .map((line) => line.replace(/^\w+\trefs\/(heads|tags)\//, ""));
-  const rest = refAndPath.replace(/^refs\/(heads|tags)\//, "");
-  const ref = refs.find((name) => name && `${rest}/`.startsWith(`${name}/`)) ?? rest.split("/")[0]!;
-  return { ref, path: rest.slice(ref.length + 1) };
-}
-
-async function fetchCommit(git: Git, url: URL, ref: string): Promise<string> {
-  if (!/^[\p{L}\p{N}_][\p{L}\p{N}_./+@-]*$/u.test(ref)) {
-    throw new GitError(`${quote(ref)} is not a branch, tag or commit`);
-  }
-  const resolve = async (name: string): Promise<string> =>
-    (await git("rev-parse", "--verify", `${name}^{commit}`)).trim();
-  try {
-    await git(...FETCH, "--depth=1", "--", url.href, ref);
-  } catch (error) {
-    if (!(error instanceof GitError)) throw error;
-    // Not every server gives out one commit by its id, and none by a shortened id.
-    if (/^[0-9a-f]{7,64}$/i.test(ref)) {
-      await git(...FETCH, "--", url.href, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*");
-      return resolve(ref).catch(() => Promise.reject(new GitError(`it has no commit ${ref}`)));
-    }
-    if (!error.message.includes("shallow")) throw error;
-    await git(...FETCH, "--", url.href, ref);
-  }
-  return resolve("FETCH_HEAD");
 }
 
 function parseListing(listing: string): GitEntry[] {

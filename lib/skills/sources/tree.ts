@@ -3,8 +3,9 @@ import { posix } from "node:path";
 import { messageOf, quote } from "../../base/errors.ts";
 import { decodeText } from "../../base/text.ts";
 import type { Risk } from "../review/risk.ts";
-import { foldName, isIgnoredFolder, SKILL_FILE, skillFileAmong, type SkillWarning } from "../skill.ts";
+import { foldName, SKILL_FILE, skillFileAmong, type SkillWarning } from "../skill.ts";
 import { admission, type Candidate, type Contents, describe, type SkillFile, skillFile } from "./bundle.ts";
+import { type Nesting, skillFolders } from "./layout.ts";
 import type { Source } from "./source.ts";
 
 const MAX_LINK_BYTES = 4096;
@@ -32,11 +33,18 @@ export interface Offer {
   warnings: SkillWarning[];
 }
 
-/** The skills at or under `within`. A SKILL.md inside another skill is one of that skill's files. */
-export async function offerOf(tree: Tree, within: string, maxBytes: number): Promise<Offer> {
+/** The skills at or under `within`. */
+export async function offerOf(
+  tree: Tree,
+  within: string,
+  maxBytes: number,
+  isPart?: Nesting["isPart"],
+): Promise<Offer> {
   const candidates = new Map<string, Candidate>();
   const warnings: SkillWarning[] = [];
-  for (const [folder, entries] of skillFolders(tree.entries, within)) {
+  const inside = within ? tree.entries.filter(({ path }) => path.startsWith(`${within}/`)) : tree.entries;
+  const nesting = { topName: tree.name, topText: await topTextOf(tree, inside, maxBytes), isPart };
+  for (const [folder, entries] of skillFolders(inside, nesting)) {
     const mainName = skillFileAmong([...entries.keys()])!;
     const main = entries.get(mainName)!;
     entries.delete(mainName);
@@ -58,23 +66,17 @@ export async function offerOf(tree: Tree, within: string, maxBytes: number): Pro
   return { candidates: [...candidates.values()], warnings };
 }
 
-/** Each outermost skill folder, the shallowest first, with its entries by their path in it. */
-function skillFolders(all: Entry[], within: string): [string, Map<string, Entry>][] {
-  const entries = within ? all.filter(({ path }) => path.startsWith(`${within}/`)) : all;
-  const folders = new Set(
-    entries.filter(({ path }) => /(^|\/)skill\.md$/i.test(path) && !path.split("/").some(isIgnoredFolder))
-      .map(({ path }) => path.slice(0, -SKILL_FILE.length)),
-  );
-  const grouped = new Map<string, Map<string, Entry>>();
-  for (const entry of entries) {
-    let end = 0;
-    while (end >= 0 && !folders.has(entry.path.slice(0, end))) end = entry.path.indexOf("/", end) + 1 || -1;
-    if (end < 0) continue;
-    const folder = entry.path.slice(0, Math.max(end - 1, 0));
-    grouped.set(folder, (grouped.get(folder) ?? new Map()).set(entry.path.slice(end), entry));
+/** `undefined` unless a usable SKILL.md lies at the top. */
+async function topTextOf(tree: Tree, entries: Entry[], maxBytes: number): Promise<string | undefined> {
+  const name = skillFileAmong(entries.map(({ path }) => path));
+  const main = entries.find(({ path }) => path === name);
+  if (main?.kind !== "file" || main.size > maxBytes) return undefined;
+  const [bytes] = await tree.read([main]);
+  try {
+    return describe(bytes!, tree.name).text;
+  } catch {
+    return undefined;
   }
-  const depth = (folder: string): number => folder.split("/").length;
-  return [...grouped].sort(([a], [b]) => depth(a) - depth(b) || (a < b ? -1 : 1));
 }
 
 async function collectFiles(

@@ -8,7 +8,8 @@ import { foldName, SKILL_FILE } from "../skill.ts";
 import { pathProblem } from "../store/names.ts";
 import { admission, type Candidate, type Contents, describe, type FetchOptions, skillFile } from "./bundle.ts";
 import { declaredFiles, linkedFiles, type Reference } from "./linked_files.ts";
-import { checkTransport, decodePath, type Source } from "./source.ts";
+import { decodePath, type Source } from "./source.ts";
+import { checkTransport } from "./transport.ts";
 
 const MAX_DOWNLOADS = 500;
 const MAX_REDIRECTS = 5;

@@ -1,7 +1,8 @@
-import { createHash } from "node:crypto";
 import { lstatSync } from "node:fs";
 import { MIB } from "../../base/text.ts";
+import { skillFile } from "../sources/bundle.ts";
 import { listFolder, readListedFile } from "../sources/folder.ts";
+import { withLockedEnds } from "./line_ends.ts";
 import type { Locked } from "./lock_file.ts";
 
 /** No installed file is larger, so a larger one has changed without being read. */
@@ -14,13 +15,17 @@ export interface Drift {
   change: "added" | "missing" | "modified" | "mode";
 }
 
-/** What is in an installed skill's place, or `undefined` when nothing is. A link or a device matches no hash. */
-export function snapshotOf(folder: string): Snapshot | undefined {
+/**
+ * What is in an installed skill's place, or `undefined` when nothing is. A link or a device matches no hash.
+ * A file that git has given other line ends gets its hash in `locked`.
+ */
+export function snapshotOf(folder: string, locked?: Snapshot): Snapshot | undefined {
   const stats = lstatSync(folder, { throwIfNoEntry: false });
   if (!stats) return undefined;
   if (!stats.isDirectory()) return { files: { ".": "" }, executable: [] };
   const entries = listFolder(folder);
-  const hash = (path: string): string => createHash("sha256").update(readListedFile(`${folder}/${path}`)).digest("hex");
+  const hash = (path: string): string =>
+    withLockedEnds(skillFile(readListedFile(`${folder}/${path}`), false), locked?.files[path]).sha256;
   return {
     files: Object.fromEntries(
       entries.map(({ path, kind, size }) => [path, kind === "file" && size <= MAX_HASHED_BYTES ? hash(path) : ""]),

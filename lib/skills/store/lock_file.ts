@@ -16,6 +16,8 @@ const MAX_LOCK_BYTES = 128 * MIB;
 
 export type Locked = z.output<typeof lockSchema>["skills"][string];
 
+export type LockedSkill = Locked & { name: string };
+
 /** By skill name. */
 export type Lock = Map<string, Locked>;
 

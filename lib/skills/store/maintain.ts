@@ -2,14 +2,14 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { Failure, quote } from "../../base/errors.ts";
 import { foldName, skillFileAmong, unknownSkill } from "../skill.ts";
-import { type OpenOptions, refetch } from "../sources/open.ts";
+import type { OpenOptions } from "../sources/open.ts";
 import { formatSource } from "../sources/source.ts";
 import { type Drift, driftOf, formatDrift, snapshotOf } from "./drift.ts";
-import { hasLock, type Lock, type Locked, lockedOf, readLock } from "./lock_file.ts";
+import { hasLock, type Lock, lockedOf, type LockedSkill, readLock } from "./lock_file.ts";
 import { isFolderName, LOCK_FILE } from "./names.ts";
+import { refetch } from "./refetch.ts";
 import { changeStore } from "./transaction.ts";
 
-export type LockedSkill = Locked & { name: string };
 export type Verified = LockedSkill & { drift: Drift[] };
 
 /** The locked skills that `words` name, or all of them. Without a lock file there is nothing to vouch for. */
@@ -33,7 +33,7 @@ function resolveNames(words: string[], names: string[], hint: string): string[] 
 
 export function verifySkills(destination: string, words: string[]): Verified[] {
   return lockedSkills(destination, words)
-    .map((skill) => ({ ...skill, drift: driftOf(skill, snapshotOf(join(destination, skill.name))) }));
+    .map((skill) => ({ ...skill, drift: driftOf(skill, snapshotOf(join(destination, skill.name), skill)) }));
 }
 
 /** Skills directly in `destination` that were put there by other means. */
