@@ -33,6 +33,22 @@ function zip(name, content, flags = 0) {
   return Buffer.concat([local, data, entry, Buffer.from(name), end]);
 }
 
+/** Stored files, each with its own extra fields in the list. */
+function zipWithExtras(...members) {
+  const [files, list, end] = [[], [], Buffer.alloc(22).fill("PK\x05\x06", 0, 4)];
+  for (const [name, content, extras, size = content.length] of members) {
+    const entry = Buffer.alloc(46).fill("PK\x01\x02", 0, 4);
+    entry.writeUInt32LE(size, 20);
+    entry.writeUInt16LE(name.length, 28);
+    entry.writeUInt16LE(extras.length, 30);
+    entry.writeUInt32LE(Buffer.concat(files).length, 42);
+    files.push(Buffer.alloc(30).fill("PK\x03\x04", 0, 4), Buffer.from(content));
+    list.push(entry, Buffer.from(name), Buffer.from(extras));
+  }
+  end.writeUInt32LE(Buffer.concat(files).length, 16);
+  return Buffer.concat([...files, ...list, end]);
+}
+
 function tar(...members) {
   const archive = pack();
   for (const [name, content] of members) archive.entry({ name, mtime: new Date(0) }, content);
@@ -197,6 +213,23 @@ Deno.test("reviewSkill reads whole files, in any encoding, and inside archives",
     const risks = await (expected.length ? high : review)(name, content);
     assert.deepEqual(risks.map(({ rule, file, line }) => `${rule} ${file}:${line}`), expected);
   }
+});
+
+Deno.test("no extra field of a zip hides a member from the review", async () => {
+  const inside = async (...members) =>
+    (await review("a.zip", zipWithExtras(...members))).map(({ severity, file }) => `${severity} ${file}`);
+  await fc.assert(
+    fc.asyncProperty(fc.uint8Array(), fc.uint8Array(), async (first, second) => {
+      const found = await inside(["a.sh", PIPE, first], ["b.txt", "hello", second], ["c.sh", PIPE, []]);
+      assert.deepEqual(found.filter((risk) => risk.includes("!")), ["high a.zip!a.sh", "high a.zip!c.sh"]);
+    }),
+    { seed: 1, numRuns: 50 },
+  );
+  assert.deepEqual(await inside(["a.txt", "hello", [9, 9, 255, 255]]), []);
+  // A zip64 field that lacks the size that it stands for ends the list.
+  assert.deepEqual(await inside(["a.txt", "hello", [1, 0, 0, 0], 0xffffffff], ["b.txt", "hello", []]), ["high a.zip"]);
+  const cutShort = await review("a.zip", zip("a.txt", "hello").subarray(0, 40));
+  assert.deepEqual(cutShort.map(({ severity }) => severity), ["medium"]);
 });
 
 Deno.test("reviewSkill survives any damage to an archive", async () => {

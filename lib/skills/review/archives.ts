@@ -4,10 +4,12 @@ import { Buffer } from "node:buffer";
 import { buffer } from "node:stream/consumers";
 import { gunzipSync, inflateRawSync } from "node:zlib";
 import { extract } from "tar-stream";
-import { fromBufferPromise } from "yauzl";
+import { fromBufferPromise, parseExtraFields } from "yauzl";
 
 const [ZIP_ENTRY, ZIP_END] = ["PK\x01\x02", "PK\x05\x06"];
 const ZIP_COMMENT_OFFSET = 20;
+/** Where an entry of the list has the lengths of its name and its extra fields, and the name itself. */
+const [NAME_LENGTH_OFFSET, EXTRAS_LENGTH_OFFSET, NAME_OFFSET] = [28, 30, 46];
 
 export type ArchiveFormat = "zip" | "gzip" | "tar";
 
@@ -29,7 +31,12 @@ export function needsPassword(error: unknown): boolean {
   return error instanceof Error && /^(it is encrypted|strong encryption)/.test(error.message);
 }
 
-// `unzip` overlooks bytes after the end and a wrong count of files, so neither may hide a file from the review.
+/** Whether a zip has a list of files, from which another program may get more than we did. */
+export function hasFileList(bytes: Buffer): boolean {
+  return bytes.includes(ZIP_END);
+}
+
+// `unzip` overlooks bytes after the end, a wrong count of files and broken extra fields, so none may hide a file.
 async function* zipMembers(bytes: Buffer): AsyncGenerator<Member> {
   const end = bytes.lastIndexOf(ZIP_END);
   if (end < 0) throw new Error("it has no list of files");
@@ -37,6 +44,7 @@ async function* zipMembers(bytes: Buffer): AsyncGenerator<Member> {
   const zip = await fromBufferPromise(bare, { decodeStrings: false, validateEntrySizes: false });
   if (Number(zip.readEntryCursor) === end) return;
   zip.entryCount = Infinity;
+  blankBrokenExtras(bare, Number(zip.readEntryCursor));
   for await (const entry of zip.eachEntry()) {
     const read = async (maxOutputLength: number): Promise<Buffer> => {
       if (entry.isEncrypted()) throw new Error("it is encrypted");
@@ -48,6 +56,17 @@ async function* zipMembers(bytes: Buffer): AsyncGenerator<Member> {
     yield { name: entry.fileNameRaw.toString(), read };
     const next = Number(zip.readEntryCursor);
     if (bytes.toString("latin1", next, next + ZIP_ENTRY.length) !== ZIP_ENTRY) return;
+    blankBrokenExtras(bare, next);
+  }
+}
+
+function blankBrokenExtras(zip: Buffer, entry: number): void {
+  const start = entry + NAME_OFFSET + zip.readUInt16LE(entry + NAME_LENGTH_OFFSET);
+  const extras = zip.subarray(start, start + zip.readUInt16LE(entry + EXTRAS_LENGTH_OFFSET));
+  try {
+    parseExtraFields(extras);
+  } catch {
+    extras.fill(0);
   }
 }
 

@@ -79,12 +79,12 @@ async function reviewArchive(
   format: ArchiveFormat,
   depth: number,
 ): Promise<void> {
-  const { membersOf, needsPassword } = await import("./archives.ts");
+  const { hasFileList, membersOf, needsPassword } = await import("./archives.ts");
   const report = reporter(review, file);
-  const pastLimit = (why: string): void => report("high", "unreadable-archive", `It cannot be reviewed: ${why}`);
+  const unreadable = (why: string): void => report("high", "unreadable-archive", `It cannot be reviewed: ${why}`);
   const locked = (what: string): void =>
     report("high", "encrypted-archive", `${what} needs a password, so it cannot be reviewed`);
-  if (depth === MAX_ARCHIVE_DEPTH) return pastLimit(`archives nest more than ${MAX_ARCHIVE_DEPTH} deep`);
+  if (depth === MAX_ARCHIVE_DEPTH) return unreadable(`archives nest more than ${MAX_ARCHIVE_DEPTH} deep`);
   let damage: unknown;
   try {
     for await (const { name, read } of membersOf(bytes, format, file)) {
@@ -97,10 +97,11 @@ async function reviewArchive(
         review.room -= hasCode(error, "ERR_BUFFER_TOO_LARGE") ? Infinity : DAMAGE_COST_BYTES;
         damage ??= error;
       }
-      if (review.room < 0) return pastLimit(`the skill's archives unpack to over ${MAX_UNPACKED_BYTES / MIB} MiB`);
+      if (review.room < 0) return unreadable(`the skill's archives unpack to over ${MAX_UNPACKED_BYTES / MIB} MiB`);
     }
   } catch (error) {
     if (needsPassword(error)) return locked("It");
+    if (format === "zip" && hasFileList(bytes)) return unreadable(`its list of files is damaged (${messageOf(error)})`);
     damage ??= error;
   }
   if (!damage) return;
@@ -156,10 +157,10 @@ function record(
 ): void {
   const reported = new Map<string, Set<number>>();
   for (const { severity, rule, offset, message } of findings) {
-    const lines = reported.get(rule + severity) ?? new Set();
+    const lines = reported.getOrInsert(rule + severity, new Set());
     const line = lineAt(offset);
     if (lines.size === MAX_REPEATS || lines.has(line)) continue;
-    reported.set(rule + severity, lines.add(line));
+    lines.add(line);
     risks.push({ severity, rule, file, line, message });
   }
 }
