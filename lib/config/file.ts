@@ -4,7 +4,7 @@ import { resolveUserPath } from "../base/paths.ts";
 const DEFAULT_CONFIG_FILE = "~/.morph/config.yaml";
 export const OVERRIDE_PREFIX = "MISTER_MORPH";
 export const DEFAULT_STATE_FOLDER = "~/.morph";
-export const DEFAULT_SKILLS = { enabled: true, dir_name: "skills", load: [] as string[] };
+export const DEFAULT_SKILLS = { enabled: true, dir_name: "skills", dirs: [] as string[], load: [] as string[] };
 
 /** Where the config is read from. The working directory is never searched: a checkout cannot grant itself power. */
 export function configFile(flag?: string): { path: string; named: boolean } {

@@ -13,9 +13,10 @@ const folder = filledText.transform((path) => resolveUserPath(path));
 const skills = section({
   enabled: flag.default(DEFAULT_SKILLS.enabled),
   dir_name: filledText.default(DEFAULT_SKILLS.dir_name),
+  dirs: textList.default(DEFAULT_SKILLS.dirs),
   load: textList.default(DEFAULT_SKILLS.load),
   mode: text.optional(),
-}, { ignored: ["auto", "dirs", "max_load", "preview_bytes", "catalog_limit", "select_timeout", "selector_model"] })
+}, { ignored: ["auto", "max_load", "preview_bytes", "catalog_limit", "select_timeout", "selector_model"] })
   // The Go program's older switch. Ignoring it would load skills, and grant their auth profiles.
   .transform(({ mode = "", ...rest }) => ({ ...rest, enabled: rest.enabled && !/^(off|false)$/i.test(mode.trim()) }));
 

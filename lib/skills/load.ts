@@ -17,6 +17,8 @@ export interface SkillLibrary extends Discovered {
   roots: string[];
   /** Those that `skills.load` chooses. */
   configured: Skill[];
+  /** While skills are off: a warning for each installed skill that a task names. */
+  unloadedIn?(task: string): SkillWarning[];
 }
 
 export interface SkillRequest {
@@ -51,7 +53,7 @@ export function namedFolder(written: string, flag: string): string {
   return folder;
 }
 
-/** Scans the skills folder and `extraDirs`. With `skills.enabled: false` it finds nothing, unless `enabled` is given. */
+/** Scans the config's folders and `extraDirs`. With `skills.enabled: false` it finds nothing, unless `enabled` is given. */
 export async function discoverSkills(
   config: SkillsConfig,
   extraDirs: string[] = [],
@@ -60,13 +62,35 @@ export async function discoverSkills(
   const extraRoots = extraDirs.map((folder) => namedFolder(folder, "--skills-dir"));
   const missing = extraRoots.find((root) => !existsSync(root));
   if (missing) throw new UsageError(`Cannot scan ${quote(missing)} for skills: no such folder`);
-  const roots = [...new Set([skillsFolder(config), ...extraRoots])];
-  const present = enabled ? roots.filter((root) => existsSync(root)) : [];
-  const discovered: Discovered = present.length
-    ? (await import("./discover.ts")).discover(present, [config.file_state_dir])
-    : { found: new Map(), byWord: new Map(), openRoots: [], warnings: [] };
-  const configured = enabled ? applyLoadList(config, discovered) : [];
-  return { ...discovered, enabled, roots, configured };
+  // Never from the working directory, where a checkout could bring skills that ask for auth profiles.
+  const listed = config.skills.dirs.map((folder) => resolveUserPath(folder, config.file_state_dir));
+  const roots = [...new Set([skillsFolder(config), ...listed, ...extraRoots])];
+  const present = roots.filter((root) => existsSync(root));
+  const discover = present.length ? (await import("./discover.ts")).discover : nothingFound;
+  const scan = (): Discovered => discover(present, [config.file_state_dir]);
+  if (!enabled) return { ...nothingFound(), enabled, roots, configured: [], unloadedIn: unloadedFinder(config, scan) };
+  const discovered = scan();
+  for (const root of listed.filter((root) => !present.includes(root))) {
+    discovered.warnings.push({ path: config.file, message: `skills.dirs names ${quote(root)}, which does not exist` });
+  }
+  return { ...discovered, enabled, roots, configured: applyLoadList(config, discovered) };
+}
+
+function nothingFound(): Discovered {
+  return { found: new Map(), byWord: new Map(), openRoots: [], warnings: [] };
+}
+
+/** Scans only once a task may name a skill. */
+function unloadedFinder({ file }: SkillsConfig, scan: () => Discovered): SkillLibrary["unloadedIn"] {
+  let installed: Discovered | undefined;
+  return (task) => {
+    const named = new Set(task.includes("$") ? mentionedSkills(task, (installed ??= scan()).byWord) : []);
+    const why = "is not loaded, as skills.enabled is false";
+    return [...named].map(({ name }) => ({
+      path: file,
+      message: `The task names the skill ${quote(name)}, which ${why}`,
+    }));
+  };
 }
 
 function applyLoadList({ skills: { load }, file }: SkillsConfig, { found, byWord, warnings }: Discovered): Skill[] {
@@ -93,11 +117,13 @@ export function narrowedTo(skills: Skill[], library: SkillLibrary): SkillLibrary
     configured: [...library.found.keys()].filter((skill) => shared.has(skill)),
     byWord: new Map([...library.byWord].filter(([, skill]) => shared.has(skill))),
     warnings: [],
+    unloadedIn: undefined,
   };
 }
 
 export function selectSkills(library: SkillLibrary, { task = "", named: words = [] }: SkillRequest = {}): LoadedSkills {
   const named = [...new Set([...words.map((w) => requireSkill(library, w)), ...mentionedSkills(task, library.byWord)])];
+  if (library.unloadedIn) return { ...load(library, []), warnings: library.unloadedIn(task) };
   const selections = SELECTIONS.getOrInsert(library, new Map());
   return selections.getOrInsertComputed(
     JSON.stringify(named.map(({ file_path }) => file_path)),

@@ -46,7 +46,9 @@ export async function planTools(asked: ToolsRequest, context: Context): Promise<
     (entry) => entry === basename(entry) && entry !== "~" ? "names" : "paths",
   );
   const denied = paths.map((path) => resolveUserPath(path, cwd));
-  const library = await context.library(asked.skillsDir ?? []);
+  const installed = await context.library(asked.skillsDir ?? []);
+  // As in the Go program, `run --skill` replaces `skills.load`. For a host it adds, as it does for an agent.
+  const library = asked.skill?.length && !asked.isForHost ? { ...installed, configured: [] } : installed;
   return {
     asked,
     workspace,
