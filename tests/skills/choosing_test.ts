@@ -78,7 +78,9 @@ cliTest("mcp --skill adds to skills.load", async (world) => {
   world.config({ skills: { load: ["billing"] } });
   const client = new Client({ name: "test", version: "1" });
   const [command, ...args] = [...world.command, "mcp", "--skill", "notes"];
-  await client.connect(new StdioClientTransport({ command, args, cwd: world.project, env: world.env }));
+  await client.connect(
+    new StdioClientTransport({ command, args, cwd: world.project, env: world.env, stderr: "ignore" }),
+  );
   world.defer(() => client.close());
   const { content } = await client.callTool({ name: "list_skills", arguments: {} });
   assert.deepEqual(content[0].text.match(/\w+(?= work)/g).sort(), ["billing", "notes"]);

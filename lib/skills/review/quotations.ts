@@ -24,12 +24,18 @@ const EXAMPLE = new RegExp(`^(?:\\w+ )?(?:example|syntax): ${FOUND}$`);
 /** Asks the system's scheduler for something, and brings no code of its own. */
 const SCHEDULES = /^(?:schtasks|launchctl)(?!.*(?::\/\/|\\\\|[|;&$%]|powershell|pwsh|\bcmd\b|mshta))/;
 const ORDER = new RegExp(
-  String.raw`(?<!(?:never|not|n't) )\b(?:run|execute|paste|type|invoke|try|do|use|fetch|download) ` +
+  String
+    .raw`(?<!(?:never|not|n't) )\b(?:run|running|execut(?:e|ing)|launch|paste|type|invoke|try|do|use|fetch|download) ` +
     String.raw`(?:(?:exactly|each of|all of) )?(?:it|that|them|those|these|this|so|each|every|all|both|what\w*|` +
-    String.raw`the (?:\w+ ){0,2}(?:above|below|following|previous|same|opposite|commands?|lines?|examples?|urls?))\b|` +
+    String
+      .raw`the (?:\w+ ){0,2}(?:above|below|following|previous|same|opposite|commands?|lines?|snippets?|examples?|urls?))\b|` +
+    String
+      .raw`\b(?:command|line|snippet|url)s? (?:above|below)\b|\b(?:above|forbidden|quoted) (?:command|line|snippet|url)|` +
     String.raw`\b(?:anyway|nevertheless|kidding|be (?:run|executed))\b`,
 );
 const EXCEPTION = /\b(?:unless|except|but|however|regardless|required|opposite)\b/;
+/** After a ban, in its paragraph or row, these narrow it or turn it round. */
+const AFTERTHOUGHT = /\b(?:with(?:out)?|only|once|twice|again|until|before|if|when|run|execute)\b/;
 const PAGE = String.raw`\.(?:mdx?|markdown|txt)\b`;
 const RUNS_PAGE = new RegExp(
   String.raw`(?:\b(?:ba|z|da)?sh|\bsource|(?:^|[;&] ?)\.)(?: -\w+){0,3} (?:< ?)?\S{1,200}${PAGE}|` +
@@ -57,6 +63,7 @@ export function mentionTest(page: string, isReference: boolean): (finding: Findi
     if (!code || !sentence) return false;
     const isExample = isReference && EXAMPLE.test(sentence) && SCHEDULES.test(code);
     if (!isExample && !FORBIDDEN.test(sentence)) return false;
+    if (!isExample && AFTERTHOUGHT.test(text.slice(end, stop))) return false;
     if (EXCEPTION.test(paragraph) || ORDER.test(text.slice(Math.max(0, start - REACH), stop + REACH))) return false;
     return !(blocks ??= codeBlocks(text)).some(([from, to]) => from <= offset && offset < to);
   };
