@@ -1,80 +1,81 @@
-import { mkdirSync, readdirSync, rmdirSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
-import { hostname } from "node:os";
+// Locks between processes. The kernel says whether a holder lives, so one that is suspended keeps its lock, and one
+// that was killed, in whichever container, frees it at once. A lock is a folder with a locked file in it.
+import { lstatSync, mkdirSync, readdirSync, rmdirSync, rmSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import process from "node:process";
 import { setTimeout as sleep } from "node:timers/promises";
+import { openLockable } from "../runtime/file_lock.ts";
 import { hasCode } from "./errors.ts";
 
-const HEARTBEAT_MS = 5_000;
-/** A claim from another host, or whose process id was reused, is known to be dead only by its silence. */
-const SILENCE_MS = 60_000;
+/** What a killed holder of the first release left in the folder. */
+const OLD_CLAIM = /^\d+_[\da-f-]{36}_/;
+
+export interface Lock extends Disposable {
+  /** False once its file was removed, as by `git clean`: another process can then take the same lock. */
+  isHeld(): boolean;
+  release(): void;
+}
 
 export interface LockOptions {
   signal?: AbortSignal;
   /** Called once, if another holder makes us wait. */
   onWait?: () => void;
-  /** For a lock that is taken often: removing a folder is the slowest of its steps. */
+  /** For a lock that is taken often, or on a full disk: only its folder takes room. */
   keepsFolder?: boolean;
 }
 
-/**
- * Takes a lock that is shared between processes and outlives no holder. Resolves to the function that releases it.
- * Each contender puts a claim of its own into `folder`, and holds the lock if no other live claim is there, so
- * clearing a dead claim can never remove a live one.
- */
-export async function acquireLock(
-  folder: string,
-  { signal, onWait, keepsFolder }: LockOptions = {},
-): Promise<() => void> {
-  const name = `${process.pid}_${crypto.randomUUID()}_${hostname()}`;
-  const claim = join(folder, name);
-  for (let attempt = 0; !(stake(folder, claim) && liveClaims(folder).every((other) => other === name)); attempt++) {
-    rmSync(claim, { force: true });
+const fileIn = (folder: string): string => join(folder, "held");
+const look = (path: string): Stats | undefined => lstatSync(path, { throwIfNoEntry: false });
+
+export async function acquireLock(folder: string, { signal, onWait, keepsFolder }: LockOptions = {}): Promise<Lock> {
+  for (let attempt = 0;; attempt++) {
+    const lock = tryLock(folder, keepsFolder);
+    if (lock) return lock;
     if (attempt === 1) onWait?.();
     await sleep(10 + Math.random() * 60);
     signal?.throwIfAborted();
   }
-  const heartbeat = setInterval(() => unlessGone(() => utimesSync(claim, new Date(), new Date())), HEARTBEAT_MS);
-  return () => {
-    clearInterval(heartbeat);
-    rmSync(claim, { force: true });
-    if (!keepsFolder) removeIfEmpty(folder);
+}
+
+/** Nothing if another process holds the lock, or is just taking, releasing or looking at it. */
+export function tryLock(folder: string, keepsFolder = false): Lock | undefined {
+  const path = fileIn(folder);
+  const file = unlessRaced(() => {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    const found = look(path);
+    if (found && !found.isFile()) throw new Error(`${JSON.stringify(path)} is not a lock's file; remove it`);
+    return openLockable(path, found ? "write" : "create");
+  });
+  if (!file) return undefined;
+  let isOpen = true;
+  const isHeld = (): boolean => isOpen && unlessRaced(() => look(path))?.ino === file.inode;
+  const release = (): void => {
+    if (!isOpen) return;
+    try {
+      if (isHeld()) removeLock(folder, keepsFolder);
+    } finally {
+      isOpen = false;
+      file.close();
+    }
   };
+  // The last holder may have removed the file since we opened it.
+  if (file.tryLock(true) && isHeld()) return { isHeld, release, [Symbol.dispose]: release };
+  file.close();
 }
 
 export function isLocked(folder: string): boolean {
-  return liveClaims(folder).length > 0;
+  return hasHolder(folder) ?? false;
 }
 
-/** Removes a lock whose holder was killed. One that is held, or being taken, stays. */
-export function removeIfAbandoned(folder: string): void {
-  if (!isLocked(folder)) removeIfEmpty(folder);
+/**
+ * For a folder that its maker locks at once. It has no lock's file for that moment, nor if the first release made it.
+ * Then all there is to go by is the maker's process id, if it is of this host.
+ */
+export function isAbandoned(folder: string, pid: number | undefined): boolean {
+  return !(hasHolder(folder) ?? (pid === undefined || (pid !== process.pid && isRunning(pid))));
 }
 
-/** For a lock's folder, or one that holds it: another process may fill or remove it at any moment. */
-export function removeIfEmpty(folder: string): void {
-  unlessGone(() => rmdirSync(folder));
-}
-
-function stake(folder: string, claim: string): boolean {
-  return unlessGone(() => {
-    mkdirSync(folder, { recursive: true, mode: 0o700 });
-    writeFileSync(claim, "");
-    return true;
-  }) ?? false;
-}
-
-function liveClaims(folder: string): string[] {
-  return (unlessGone(() => readdirSync(folder)) ?? []).filter((name) => {
-    const [pid, , ...host] = name.split("_");
-    const touched = statSync(join(folder, name), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-    const live = Date.now() - touched < SILENCE_MS && (host.join("_") !== hostname() || isRunning(Number(pid)));
-    if (!live) rmSync(join(folder, name), { force: true });
-    return live;
-  });
-}
-
-export function isRunning(pid: number): boolean {
+function isRunning(pid: number): boolean {
   try {
     return process.kill(pid, 0);
   } catch (error) {
@@ -82,12 +83,33 @@ export function isRunning(pid: number): boolean {
   }
 }
 
-/** Other contenders make and remove the folder at any moment. */
-function unlessGone<T>(step: () => T): T | undefined {
+function hasHolder(folder: string): boolean | undefined {
+  const file = unlessRaced(() => look(fileIn(folder))?.isFile() && openLockable(fileIn(folder), "read"));
+  if (!file) return undefined;
+  try {
+    return !file.tryLock(false);
+  } finally {
+    file.close();
+  }
+}
+
+/** For a lock's folder, or one that holds it: another process may fill or remove it at any moment. */
+export function removeIfEmpty(folder: string): void {
+  unlessRaced(() => rmdirSync(folder));
+}
+
+function removeLock(folder: string, keepsFolder: boolean): void {
+  for (const name of readdirSync(folder)) if (OLD_CLAIM.test(name)) rmSync(join(folder, name), { force: true });
+  rmSync(fileIn(folder), { force: true });
+  if (!keepsFolder) removeIfEmpty(folder);
+}
+
+/** Other contenders make and remove the folder and its file at any moment. */
+function unlessRaced<T>(step: () => T): T | undefined {
   try {
     return step();
   } catch (error) {
-    if (hasCode(error, "ENOENT", "ENOTEMPTY")) return undefined;
+    if (hasCode(error, "ENOENT", "ENOTEMPTY", "EEXIST")) return undefined;
     throw error;
   }
 }

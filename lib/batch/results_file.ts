@@ -4,7 +4,6 @@ import {
   fstatSync,
   fsyncSync,
   ftruncateSync,
-  mkdirSync,
   openSync,
   readSync,
   renameSync,
@@ -16,7 +15,7 @@ import {
 import { basename, dirname, join } from "node:path";
 import { garbageCounter } from "../runtime/garbage.ts";
 import { Failure, messageOf, quote, UsageError } from "../base/errors.ts";
-import { acquireLock, type LockOptions } from "../base/lock.ts";
+import { acquireLock, type Lock, type LockOptions, tryLock } from "../base/lock.ts";
 import { realPath } from "../base/paths.ts";
 import { KIB } from "../base/text.ts";
 import { type Result, resultIn, resultPieces } from "./result.ts";
@@ -36,8 +35,8 @@ export interface OpenOptions extends LockOptions {
 /** The results of a batch, one line each. One process at a time has it open. */
 export class ResultsFile {
   readonly #path: string;
-  readonly #release: () => void;
   readonly #discard = garbageCounter();
+  #lock: Lock;
   #descriptor: number;
   /** The file as we last left it. */
   #stats: Stats;
@@ -51,22 +50,21 @@ export class ResultsFile {
       if (stats?.isFile() === false) throw refuse("it is not a regular file");
       if (!sift && stats?.size) throw refuse("it exists. Pass --resume to do what is left, or remove it");
     };
-    let release: (() => void) | undefined;
+    let lock: Lock | undefined;
     try {
       checkUsable();
-      // A batch that was killed on another machine holds the lock for a minute more, so we wait.
-      release = await acquireLock(lockOf(path), waiting);
+      lock = await acquireLock(lockOf(path), waiting);
       checkUsable();
-      return new ResultsFile(path, release, sift);
+      return new ResultsFile(path, lock, sift);
     } catch (error) {
-      release?.();
+      lock?.release();
       waiting.signal?.throwIfAborted();
       throw error instanceof UsageError ? error : refuse(messageOf(error), error);
     }
   }
 
-  private constructor(path: string, release: () => void, sift?: Sift) {
-    [this.#path, this.#release] = [path, release];
+  private constructor(path: string, lock: Lock, sift?: Sift) {
+    [this.#path, this.#lock] = [path, lock];
     rmSync(stagingOf(path), { force: true });
     this.#descriptor = openSync(path, "a+", 0o600);
     this.#stats = fstatSync(this.#descriptor);
@@ -87,7 +85,7 @@ export class ResultsFile {
 
   close(): void {
     closeSync(this.#descriptor);
-    this.#release();
+    this.#lock.release();
   }
 
   #write(pieces: Iterable<string>): void {
@@ -106,6 +104,9 @@ export class ResultsFile {
 
   /** The file often lies in the agents' folder, where one may edit it, or `git clean` remove it. */
   #check(): void {
+    const folder = dirname(this.#path);
+    if (realPath(folder) !== folder) throw new Error("its folder has become a link");
+    if (!this.#lock.isHeld()) this.#lockAgain();
     const { size, mtimeMs, ino } = fstatSync(this.#descriptor);
     // What we did not write must not pass for a result when the batch is resumed.
     if (size > this.#stats.size) ftruncateSync(this.#descriptor, this.#stats.size);
@@ -113,10 +114,32 @@ export class ResultsFile {
       throw new Error("another program changed it. Check it, and keep it outside the folders that agents write in");
     }
     if (statSync(this.#path, { throwIfNoEntry: false })?.ino === ino) return;
-    const folder = dirname(this.#path);
-    if (realPath(folder) !== folder) throw new Error("its folder has become a link");
-    mkdirSync(folder, { recursive: true });
     this.#replaceWith([[0, size]]);
+  }
+
+  /** With our lock removed, another batch may have begun on the file, or even finished. Its results must stay. */
+  #lockAgain(): void {
+    this.#lock.release();
+    const lock = tryLock(lockOf(this.#path));
+    if (lock && this.#holdsNothingNew()) return void (this.#lock = lock);
+    lock?.release();
+    throw new Error("its lock was removed, and another batch has taken it over. Pass --resume to do what is left");
+  }
+
+  /** Whether what is at the path now, if anything, is a beginning of what we wrote. */
+  #holdsNothingNew(): boolean {
+    const there = statSync(this.#path, { throwIfNoEntry: false });
+    if (!there) return true;
+    if (!there.isFile() || there.size > this.#stats.size) return false;
+    const descriptor = openSync(this.#path, "r");
+    try {
+      return this.#chunks([0, there.size]).every((ours) => {
+        const theirs = Buffer.alloc(ours.length);
+        return readSync(descriptor, theirs) === ours.length && theirs.equals(ours);
+      });
+    } finally {
+      closeSync(descriptor);
+    }
   }
 
   #sift(sift: Sift): void {

@@ -4,10 +4,16 @@ import { dirname, join, resolve } from "node:path";
 import process from "node:process";
 import { resolveUserPath } from "../base/paths.ts";
 import { ancestorsOf, entriesOf, entriesWhere, isInsideAny, readSmallFile, statOf, trace } from "../sandbox/links.ts";
-import { userGitConfigs, valuesOf, withIncludes } from "./config.ts";
+import { settingsIn, userGitConfigs, valuesOf, withIncludes } from "./config.ts";
+import type { Setting } from "./config_syntax.ts";
 import { submodulesOf } from "./submodules.ts";
 
 export const CONFIG_NAMES = ["config", "config.worktree"];
+/** Folders in which a file still defines a remote. */
+export const OLD_REMOTES = ["remotes", "branches"];
+
+/** Keys whose value git may take for the path of another repository. A push to one runs its hooks. */
+const NAMES_REMOTE = /^((remote|submodule)\..+\.(push)?url|branch\..+\.(push)?remote|remote\.pushdefault)$/s;
 
 export interface Repositories {
   /** Real paths, of submodules and linked worktrees too. */
@@ -15,12 +21,16 @@ export interface Repositories {
   /** Each `.git` file or link, and each link among submodules, with the git folder that it leads to. */
   pointers: { path: string; gitFolder: string }[];
   worktrees: string[];
+  /** The config files of each git folder. */
+  configs: Map<string, Map<string, Setting[]>>;
 }
 
-/** The repositories at, above and directly under each root, at `cwd`, and all their submodules. */
+/** The repositories at, above and directly under each root, at `cwd`, their submodules, and their remotes in the roots. */
 export function findRepositories(roots: string[], cwd: string): Repositories {
-  const [gitFolders, worktrees] = [new Set<string>(), new Set<string>()];
+  const [configs, worktrees] = [new Map<string, Map<string, Setting[]>>(), new Set<string>()];
   const pointers: Repositories["pointers"] = [];
+  const valuesIn = (folder: string, keys: RegExp): string[] =>
+    valuesOf([...configs.get(folder)!.values()].flat(), keys);
 
   function visitWorktree(worktree: string): void {
     const dotGit = join(worktree, ".git");
@@ -30,15 +40,46 @@ export function findRepositories(roots: string[], cwd: string): Repositories {
     const gitFolder = gitFolderOf(worktree);
     if (!stats.isDirectory()) pointers.push({ path: dotGit, gitFolder });
     visitGitFolder(gitFolder);
-    if (!isInsideAny(worktree, roots)) return;
-    for (const path of submodulesOf(gitFolder, worktree, roots)) visitWorktree(trace(join(worktree, path)).real);
+    visitFrom(worktree, gitFolder);
+  }
+
+  /** What git reaches when it runs in `top`. */
+  function visitFrom(top: string, gitFolder: string): void {
+    if (!isInsideAny(top, roots) && !isInsideAny(gitFolder, roots)) return;
+    for (const path of submodulesOf(gitFolder, top, roots)) visitWorktree(trace(join(top, path)).real);
+    const common = commonFolderOf(gitFolder);
+    const remotes = new Set(
+      [gitFolder, common].flatMap((folder) => configs.has(folder) ? valuesIn(folder, NAMES_REMOTE) : []),
+    );
+    for (const path of [...remotes].flatMap((remote) => localPathOf(remote, top) ?? [])) {
+      [path, `${path}.git`].map((path) => trace(path).real).filter((path) => isInsideAny(path, roots)).forEach(
+        visitRemote,
+      );
+    }
+  }
+
+  function visitRemote(path: string): void {
+    visitFolder(pathIn(path, dirname(path)) ?? path);
+  }
+
+  function visitFolder(folder: string): void {
+    visitWorktree(folder);
+    if (statOf(join(folder, "HEAD")) && ["objects", "commondir"].some((name) => statOf(join(folder, name)))) {
+      visitGitFolder(folder);
+    }
   }
 
   function visitGitFolder(folder: string): void {
-    if (gitFolders.has(folder)) return;
-    gitFolders.add(folder);
+    if (configs.has(folder)) return;
+    configs.set(folder, withIncludes(CONFIG_NAMES.map((name) => join(folder, name))));
     visitGitFolder(commonFolderOf(folder));
-    if (isInsideAny(folder, roots)) { for (const name of ["modules", "worktrees"]) visitNested(join(folder, name)); }
+    if (!isInsideAny(folder, roots)) return;
+    for (const name of ["modules", "worktrees"]) visitNested(join(folder, name));
+    for (const path of valuesIn(folder, /^core\.worktree$/)) {
+      const top = trace(startingAt(folder, path)).real;
+      if (gitFolderOf(top) === folder) visitWorktree(top);
+      else visitFrom(top, folder);
+    }
   }
 
   // A submodule's name may hold slashes, so its git folder can be at any depth.
@@ -54,43 +95,58 @@ export function findRepositories(roots: string[], cwd: string): Repositories {
 
   for (const folder of [cwd, ...roots]) [folder, ...ancestorsOf(folder)].forEach(visitWorktree);
   for (const root of roots) {
-    if (statOf(join(root, "HEAD")) && statOf(join(root, "objects"))) visitGitFolder(root);
-    entriesWhere(root, (entry) => entry.isDirectory()).forEach(visitWorktree);
+    [root, ...entriesWhere(root, (entry) => entry.isDirectory())].forEach(visitFolder);
   }
-  return { gitFolders: [...gitFolders], pointers, worktrees: [...worktrees] };
+  return { gitFolders: [...configs.keys()], pointers, worktrees: [...worktrees], configs };
+}
+
+/** Where a remote's URL leads for git running in `top`, if that is on this machine. Links are not yet followed. */
+export function localPathOf(url: string, top: string): string | undefined {
+  const path = url.replace(/^file:\/\/(?=\/)/, "").replace(/(?<=.)\/+$/, "");
+  return /^[^/]*:/.test(path) ? undefined : startingAt(top, path);
 }
 
 /** Every path that decides what git runs in these repositories, whether or not it exists. */
-export function gitPlaces({ gitFolders, pointers, worktrees }: Repositories): string[] {
+export function gitPlaces({ gitFolders, pointers, worktrees, configs }: Repositories): string[] {
   const userConfigs = userGitConfigs(process.env);
-  const configsOf = (folder: string): string[] => CONFIG_NAMES.flatMap((name) => withIncludes(join(folder, name)));
-  const hookFolders = worktrees.flatMap((worktree) =>
-    [...userConfigs, ...configsOf(commonFolderOf(gitFolderOf(worktree)))]
-      .flatMap((file) => valuesOf(readSmallFile(file), /core\.hookspath/))
-      .map((path) => resolveUserPath(path, worktree))
-  );
+  const hookFolders = worktrees.flatMap((worktree) => {
+    const own = gitFolderOf(worktree);
+    const settings = [userConfigs, configs.get(own), configs.get(commonFolderOf(own))].flatMap((
+      files,
+    ) => [...files?.values() ?? []]);
+    return valuesOf(settings.flat(), /^core\.hookspath$/).map((path) => resolveUserPath(path, worktree));
+  });
   return [
-    ...userConfigs,
+    ...userConfigs.keys(),
     ...hookFolders,
     ...pointers.map(({ path }) => path).filter((path) => trace(path).stats?.isFile()),
-    ...gitFolders.flatMap((folder) => [join(folder, "hooks"), join(folder, "commondir"), ...configsOf(folder)]),
+    ...gitFolders.flatMap((
+      folder,
+    ) => [...["hooks", "commondir", ...OLD_REMOTES].map((name) => join(folder, name)), ...configs.get(folder)!.keys()]),
     // With HEAD beside `objects` and `refs`, git takes a worktree itself for a git folder.
     ...worktrees.map((worktree) => join(worktree, "HEAD")).filter((path) => !statOf(path)),
   ];
 }
 
-/** What `git commit` needs outside a root that is a linked worktree or a submodule. */
-export function gitFoldersOutside(root: string): { read: string[]; write: string[] } {
-  const none = { read: [], write: [] };
-  if (!statOf(join(root, ".git"))?.isFile()) return none;
-  const own = gitFolderOf(root);
+/** The git folder that a checkout needs outside itself, if it is a linked worktree or a submodule. */
+export function gitFolderOutside(top: string): string | undefined {
+  if (!statOf(join(top, ".git"))?.isFile()) return undefined;
+  const own = gitFolderOf(top);
   // Anyone can write a `.git` file. It counts only if the folder that it names points back.
-  const [worktree = "."] = valuesOf(readSmallFile(join(own, "config")), /core\.worktree/);
-  if (own !== root && trace(resolve(own, worktree)).real === root) return { read: [own], write: [own] };
+  const [worktree = "."] = valuesOf(CONFIG_NAMES.flatMap((name) => settingsIn(join(own, name))), /^core\.worktree$/);
+  if (own !== top && trace(resolve(own, worktree)).real === top) return own;
   const common = commonFolderOf(own);
-  const isLinked = pathIn(join(own, "gitdir"), own) === join(root, ".git") && dirname(dirname(own)) === common;
-  if (!isLinked) return none;
-  return { read: [common], write: [own, ...["objects", "refs", "logs", "reftable"].map((name) => join(common, name))] };
+  return pathIn(join(own, "gitdir"), own) === join(top, ".git") && dirname(dirname(own)) === common
+    ? common
+    : undefined;
+}
+
+/** What the other checkouts of a linked worktree's repository keep in the git folder that they share with it. */
+export function othersState(top: string): string[] {
+  const [own, common] = [gitFolderOf(top), gitFolderOutside(top)];
+  if (!common || common === own) return [];
+  const others = [common, ...entriesOf(join(common, "worktrees"))].filter((folder) => folder !== own);
+  return others.flatMap((folder) => ["HEAD", "index", "modules"].map((name) => join(folder, name)));
 }
 
 /** The top of the checkout that `folder` is in. Git's own search would also take a repository committed as files. */
@@ -99,16 +155,29 @@ export function checkoutOf(folder: string): string | undefined {
   return dirname(folder) === folder ? undefined : checkoutOf(dirname(folder));
 }
 
+/** The tops of the checkouts that use a git folder's config, as far as the folder itself tells. */
+export function topsOf(gitFolder: string): string[] {
+  const named = valuesOf(settingsIn(join(gitFolder, "config")), /^core\.worktree$/);
+  const linked = [gitFolder, ...entriesOf(join(gitFolder, "worktrees"))].flatMap((own) =>
+    pathIn(join(own, "gitdir"), own) ?? []
+  );
+  return [dirname(gitFolder), ...named.map((path) => trace(startingAt(gitFolder, path)).real), ...linked.map(dirname)];
+}
+
 export function commonFolderOf(gitFolder: string): string {
   return pathIn(join(gitFolder, "commondir"), gitFolder) ?? gitFolder;
 }
 
-function gitFolderOf(worktree: string): string {
+export function gitFolderOf(worktree: string): string {
   return pathIn(join(worktree, ".git"), worktree) ?? trace(join(worktree, ".git")).real;
 }
 
-/** Git follows links before `..`, so the path is not normalised first. */
 function pathIn(file: string, from: string): string | undefined {
   const path = readSmallFile(file).replace(/^gitdir: /, "").replace(/[\r\n]+$/, "").split("\0")[0];
-  return path ? trace(path.startsWith("/") ? path : `${from}/${path}`).real : undefined;
+  return path ? trace(startingAt(from, path)).real : undefined;
+}
+
+/** Git follows links before `..`, so the path is not normalised. */
+export function startingAt(folder: string, path: string): string {
+  return path.startsWith("/") ? path : `${folder}/${path}`;
 }

@@ -18,6 +18,9 @@ const TIME_LIMIT_MS = 10 * 60_000;
 /** For a command that holds up our whole process. */
 const BLOCKING_LIMITS = { timeout: 30_000, maxBuffer: 512 * MIB };
 
+/** Keeps git from fetching what a partial clone lacks, which would run a program that its config names. */
+export const OFFLINE = { GIT_ALLOW_PROTOCOL: "", GIT_NO_LAZY_FETCH: "1" };
+
 export interface GitSetup {
   cwd: string;
   /** All of git's variables. */
@@ -87,6 +90,11 @@ export function ourVariables(names: RegExp): Record<string, string> {
   return Object.fromEntries(
     Object.entries(process.env).flatMap(([name, value]) => names.test(name) ? [[name, value!]] : []),
   );
+}
+
+/** What git needs to find the user's own settings. None of these points it at another repository. */
+export function userVariables(): Record<string, string> {
+  return ourVariables(/^(PATH|HOME|XDG_CONFIG_HOME|SUDO_UID|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))$/);
 }
 
 export function linesOf(output: string): string[] {

@@ -3,7 +3,7 @@ import { Buffer } from "node:buffer";
 import { closeSync, openSync, readSync } from "node:fs";
 import { basename, join } from "node:path";
 import { entriesOf, ifReachable, trace } from "../sandbox/links.ts";
-import { askGitNow } from "./run.ts";
+import { askGitNow, OFFLINE } from "./run.ts";
 
 /** An entry's mode lies 24 bytes into it, and entries are padded to 8 bytes after a header of 12. */
 const [MODE_ALIGNMENT, MODE_OFFSET] = [8, 4];
@@ -63,13 +63,7 @@ function scan(index: string): string[] | undefined {
 }
 
 function askGit(gitFolder: string, worktree: string, untrusted: string[]): string[] {
-  const env = {
-    GIT_DIR: gitFolder,
-    GIT_WORK_TREE: worktree,
-    GIT_ALLOW_PROTOCOL: "",
-    GIT_NO_LAZY_FETCH: "1",
-    GIT_CONFIG_NOSYSTEM: "1",
-  };
+  const env = { ...OFFLINE, GIT_DIR: gitFolder, GIT_WORK_TREE: worktree, GIT_CONFIG_NOSYSTEM: "1" };
   return submodulesIn(askGitNow({ cwd: "/", env, untrusted }, LIST_INDEX));
 }
 

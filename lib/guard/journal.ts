@@ -1,15 +1,19 @@
 // Each run's baseline, on disk, so that the next run can finish what a killed one left.
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { join } from "node:path";
+import { writeFileAtomically } from "../base/atomic_write.ts";
 import { Failure, hasCode, messageOf, quote } from "../base/errors.ts";
-import { acquireLock, isLocked, removeIfAbandoned } from "../base/lock.ts";
-import type { Backend } from "../sandbox/backends/backend.ts";
+import { acquireLock, isLocked, type Lock } from "../base/lock.ts";
+import type { Run, Watch } from "../sandbox/assemble.ts";
 import { entriesOf, isInsideAny, statOf } from "../sandbox/links.ts";
 import { removeTree } from "../sandbox/remove_tree.ts";
 import type { Denial } from "../sandbox/sandbox.ts";
-import { type Baseline, restoreBaseline, takeBaseline } from "./baseline.ts";
-import { moveAside } from "./snapshot.ts";
+import { type Baseline, takeBaseline } from "./baseline.ts";
+import { patrolConfigs } from "./patrol.ts";
+import { restoreBaseline } from "./restore.ts";
 import type { Survey } from "./survey.ts";
+import { Undoing } from "./undoing.ts";
+import { sinceTheEnd, witnessFor } from "./witness.ts";
 
 const VERSION = 1;
 
@@ -17,59 +21,76 @@ interface Entry {
   version: number;
   runFolder: string;
   baseline: Baseline;
+  /** What was undone already, which its run may never get to say. */
+  denials?: Denial[];
 }
 
-/** Records the baseline. The result puts it back, and resolves to all that was undone, for killed runs too. */
+/** Beside each entry: its run's lock, and what its witness recorded. */
+const companionOf = (file: string): string => `${file}.live`;
+
+/** Records the baseline. Closing puts it back, and resolves to all that was undone, for killed runs too. */
 export async function openJournal(
   found: Survey,
-  { protectsInsideRoots }: Backend,
-  runFolder: string,
-  lookAgain: () => Survey,
-): Promise<() => Promise<Denial[]>> {
+  { backend, runFolder, lookAgain }: Run<Survey>,
+  onNotice?: (message: string) => void,
+): Promise<Watch> {
   const stateFolder = found.policy.stateFolder!;
   const folder = join(stateFolder, "journal");
   const file = join(folder, `${crypto.randomUUID()}.json`);
-  const cannotKeep = (why: string, cause: unknown): Failure =>
-    new Failure("sandbox_unavailable", `Cannot keep the sandbox's journal in ${quote(folder)}: ${why}`, { cause });
-  let release: () => void;
+  const undoing = new Undoing(stateFolder, found.changeable);
+  const entryOf = (baseline: Baseline): string =>
+    JSON.stringify({ version: VERSION, runFolder, baseline, denials: undoing.denials });
+  let lock: Lock | undefined;
+  let baseline: Baseline;
   try {
-    release = await acquireLock(`${file}.live`);
-  } catch (cause) {
-    if (!hasCode(cause, "EACCES", "EROFS", "EPERM", "ENOTDIR")) throw cause;
-    if (found.changeable.length === 0) return () => Promise.resolve([]);
-    const fix = "set file_state_dir (or MISTER_MORPH_FILE_STATE_DIR) to a writable folder outside the project";
-    throw cannotKeep(fix, cause);
-  }
-  const denials: Denial[] = [];
-  try {
-    const baseline = await exclusively(folder, () => {
-      const live = recover(stateFolder, found.changeable, denials);
-      const baseline = takeBaseline(denials.length ? lookAgain() : found, protectsInsideRoots, live);
-      writeFileSync(file, JSON.stringify({ version: VERSION, runFolder, baseline }), { mode: 0o600 });
+    baseline = await exclusively(folder, async () => {
+      const live = recover(stateFolder, found.changeable, undoing.denials);
+      const baseline = takeBaseline(undoing.denials.length ? lookAgain() : found, backend.protectsInsideRoots, live);
+      lock = await acquireLock(companionOf(file));
+      writeFileSync(file, entryOf(baseline), { mode: 0o600 });
       return baseline;
     });
-    return () =>
-      exclusively(folder, () => {
-        undo(file, baseline, stateFolder, denials);
-        return denials;
-      }).finally(release);
-  } catch (error) {
-    release();
-    throw hasCode(error, "ENOSPC", "EDQUOT") ? cannotKeep(messageOf(error), error) : error;
+  } catch (cause) {
+    lock?.release();
+    const isUnwritable = hasCode(cause, "EACCES", "EROFS", "EPERM", "ENOTDIR");
+    if (!isUnwritable && !hasCode(cause, "ENOSPC", "EDQUOT")) throw cause;
+    if (isUnwritable && found.changeable.length === 0) return { follow: (start) => start(), close: () => [] };
+    const fix = "set file_state_dir (or MISTER_MORPH_FILE_STATE_DIR) to a writable folder outside the project";
+    const why = isUnwritable ? fix : messageOf(cause);
+    throw new Failure("sandbox_unavailable", `Cannot keep the sandbox's journal in ${quote(folder)}: ${why}`, {
+      cause,
+    });
   }
+  const witness = baseline.roots.length ? witnessFor(baseline, companionOf(file)) : undefined;
+  const onUndone = ({ target, reason }: Denial): void => {
+    onNotice?.(`${target}: ${reason}`);
+    writeFileAtomically(file, entryOf(baseline));
+  };
+  const endPatrol = backend.protectsInsideRoots ? patrolConfigs(baseline, undoing, onUndone) : undefined;
+  return {
+    follow: witness?.follow ?? ((start) => start()),
+    close() {
+      endPatrol?.();
+      return exclusively(folder, () => {
+        restoreBaseline(baseline, undoing);
+        // The entry stays if something could not be put back, so that the next run tries again.
+        if (undoing.isComplete) rmSync(file, { force: true });
+        return undoing.denials;
+      }).finally(() => {
+        witness?.dismiss();
+        lock!.release();
+      });
+    },
+  };
 }
 
 /** Runs in one process take turns here, because waiting for the lock itself means polling. */
 let turn: Promise<unknown> = Promise.resolve();
 
-function exclusively<T>(folder: string, step: () => T): Promise<T> {
+function exclusively<T>(folder: string, step: () => T | Promise<T>): Promise<T> {
   const result = turn.then(async () => {
-    const release = await acquireLock(join(folder, "lock"), { keepsFolder: true });
-    try {
-      return step();
-    } finally {
-      release();
-    }
+    using _lock = await acquireLock(join(folder, "lock"), { keepsFolder: true });
+    return await step();
   });
   turn = result.catch(() => {/* Its own caller gets the error. */});
   return result;
@@ -77,19 +98,28 @@ function exclusively<T>(folder: string, step: () => T): Promise<T> {
 
 /** Finishes for the killed runs that wrote in these roots, and gives the baselines of those still going on there. */
 function recover(stateFolder: string, roots: string[], denials: Denial[]): Baseline[] {
-  const files = new Set(entriesOf(join(stateFolder, "journal")));
-  // Its run was killed before it wrote its entry, or after it removed it.
-  for (const file of files) if (file.endsWith(".live") && !files.has(file.slice(0, -5))) removeIfAbandoned(file);
-  return [...files].filter((file) => file.endsWith(".json")).flatMap((file) => {
+  const paths = new Set(entriesOf(join(stateFolder, "journal")));
+  for (const path of paths) {
+    // Its run was killed before it wrote its entry, or after it removed it.
+    if (path.endsWith(".live") && !paths.has(path.slice(0, -5)) && !isLocked(path)) removeTree(path);
+  }
+  return [...paths].filter((file) => file.endsWith(".json")).flatMap((file) => {
     const entry = readEntry(file);
     if (!entry) return [];
     const { baseline, runFolder } = entry;
     const overlaps = baseline.roots.some((root) => isInsideAny(root, roots)) ||
       roots.some((root) => isInsideAny(root, baseline.roots));
-    if (isLocked(`${file}.live`)) return overlaps ? [baseline] : [];
-    for (const leftover of [runFolder, `${file}.live`]) removeTree(leftover);
-    if (!baseline.roots.some(statOf)) rmSync(file);
-    else if (overlaps) undo(file, baseline, stateFolder, denials);
+    if (isLocked(companionOf(file))) return overlaps ? [baseline] : [];
+    if (!isLocked(runFolder)) removeTree(runFolder);
+    if (baseline.roots.some(statOf)) {
+      if (!overlaps) return [];
+      const undoing = new Undoing(stateFolder, baseline.roots);
+      const recorded = sinceTheEnd(baseline, companionOf(file));
+      restoreBaseline(recorded?.baseline ?? baseline, undoing, recorded?.endedAt);
+      denials.push(...entry.denials ?? [], ...undoing.denials);
+      if (!undoing.isComplete) return [];
+    }
+    for (const leftover of [file, companionOf(file)]) removeTree(leftover);
     return [];
   });
 }
@@ -109,25 +139,4 @@ function readEntry(file: string): Entry | undefined {
     "sandbox_unavailable",
     `Cannot read the journal ${quote(file)}: a newer mistermorph wrote it; upgrade`,
   );
-}
-
-/** The journal stays if something could not be put back, so that the next run tries again. */
-function undo(file: string, baseline: Baseline, stateFolder: string, denials: Denial[]): void {
-  let isComplete = true;
-  const report = (target: string, reason: string): void => void denials.push({ action: "write", target, reason });
-  const displace = (path: string): void => {
-    if (!statOf(path)) return report(path, "it is protected, so it was put back");
-    const kept = join(stateFolder, "undone", crypto.randomUUID().slice(0, 8), basename(path));
-    moveAside(path, kept);
-    report(path, `it is protected, so the change was undone; the changed version is in ${kept}`);
-  };
-  restoreBaseline(baseline, displace, (path, step) => {
-    try {
-      step();
-    } catch (error) {
-      isComplete = false;
-      report(path, `it is protected, but could not be put back, so check it: ${messageOf(error)}`);
-    }
-  });
-  if (isComplete) rmSync(file, { force: true });
 }

@@ -5,13 +5,13 @@ import type { Needs } from "../runtime/permissions.ts";
 import { inheritedVariables } from "../sandbox/environment.ts";
 import { layOut } from "../sandbox/layout.ts";
 import { searchedFolders } from "../sandbox/process.ts";
-import type { SandboxRequest } from "../sandbox/sandbox.ts";
+import { type GuardedRequest, widestViewOf } from "./subfolder.ts";
 import { survey } from "./survey.ts";
 
 /** Looks at the folders as opening the sandbox would, and changes nothing. */
-export function sandboxNeeds(request: SandboxRequest): Needs {
+export function sandboxNeeds(request: GuardedRequest): Needs {
   const env = { ...inheritedVariables(request.inheritEnv), ...request.env };
-  const found = survey(request, env);
+  const found = survey(request, env, widestViewOf(request));
   const { readable, links } = layOut(request, found, env);
   const searched = [...searchedFolders(), ...searchedFolders(env.PATH)];
   const ours = ["journal", "undone"].map((name) => join(request.own.stateFolder, name));

@@ -1,9 +1,33 @@
 import { assembleSandbox } from "../sandbox/assemble.ts";
+import { inheritedVariables } from "../sandbox/environment.ts";
 import type { Sandbox, SandboxRequest } from "../sandbox/sandbox.ts";
 import { openJournal } from "./journal.ts";
-import { survey } from "./survey.ts";
+import type { GuardedRequest, View } from "./subfolder.ts";
+import { type Survey, survey } from "./survey.ts";
 
 /** Throws a `Failure` with the code `sandbox_unavailable` if the policy cannot be enforced here. */
-export function openSandbox(request: SandboxRequest): Promise<Sandbox> {
-  return assembleSandbox(request, { survey, watch: openJournal });
+export async function openSandbox(request: GuardedRequest, onNotice?: (message: string) => void): Promise<Sandbox> {
+  const { view, notice } = request.repository && request.backend !== "off"
+    ? await (await import("./subfolder.ts")).viewOf(request)
+    : {};
+  if (notice) onNotice?.(notice);
+  return assembleSandbox<Survey>(view ? withGitSettings(request, view) : request, {
+    survey: (request, env) => survey(request, env, view),
+    watch: (found, run) => openJournal(found, run, onNotice),
+  });
+}
+
+function withGitSettings(request: SandboxRequest, view: View): SandboxRequest {
+  return {
+    ...request,
+    async furnish(runFolder) {
+      const { gitSettingsFor } = await import("./subfolder.ts");
+      const { folder, env } = gitSettingsFor(view, runFolder, {
+        ...inheritedVariables(request.inheritEnv),
+        ...request.env,
+      });
+      const other = await request.furnish?.(runFolder) ?? { privatePaths: [], readPaths: [], env: {}, close: () => [] };
+      return { ...other, readPaths: [...other.readPaths, folder], env: { ...other.env, ...env } };
+    },
+  };
 }

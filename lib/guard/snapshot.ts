@@ -1,14 +1,13 @@
 import { chmodSync, mkdirSync, readFileSync, readlinkSync, renameSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { writeFileAtomically } from "../base/atomic_write.ts";
-import { Failure, hasCode, quote } from "../base/errors.ts";
-import { copyTree } from "../sandbox/copy_tree.ts";
+import { Failure, quote } from "../base/errors.ts";
+import { MIB } from "../base/text.ts";
 import { inFolder } from "../sandbox/held_folder.ts";
 import { entriesOf, ifReachable, statOf } from "../sandbox/links.ts";
 import { removeTree } from "../sandbox/remove_tree.ts";
 import { makeLink } from "../sandbox/without_links.ts";
-
-const MAX_PLACE_MIB = 128;
+import { MAX_PLACE_BYTES, type Undoing, unlock } from "./undoing.ts";
 
 /** What was at a path. A file's content is in base64. */
 export type Snapshot =
@@ -19,15 +18,13 @@ export type Snapshot =
 
 export const ABSENT: Snapshot = { kind: "absent" };
 
-/** Moves what is at a path out of the way, and reports it. */
-export type Displace = (path: string) => void;
-
-export function takeSnapshot(path: string, budget = { bytes: MAX_PLACE_MIB * 1024 * 1024 }): Snapshot {
+export function takeSnapshot(path: string, budget = { bytes: MAX_PLACE_BYTES }): Snapshot {
   const stats = statOf(path);
   if (!stats) return ABSENT;
   if ((budget.bytes -= stats.size) < 0) {
-    const why =
-      `the protected place that holds it is over ${MAX_PLACE_MIB} MiB; install bubblewrap, which needs no copy`;
+    const why = `the protected place that holds it is over ${
+      MAX_PLACE_BYTES / MIB
+    } MiB; install bubblewrap, which needs no copy`;
     throw new Failure("sandbox_unavailable", `Cannot protect ${quote(path)}: ${why}`);
   }
   if (stats.isSymbolicLink()) return { kind: "link", target: readlinkSync(path) };
@@ -38,20 +35,47 @@ export function takeSnapshot(path: string, budget = { bytes: MAX_PLACE_MIB * 102
   return content === undefined ? { kind: "special" } : { kind: "file", mode: stats.mode & 0o777, content };
 }
 
+/** A file's content byte for byte, with none for a missing one. */
+export function textOf(snapshot: Snapshot): string | undefined {
+  return snapshot.kind === "file" ? atob(snapshot.content) : snapshot.kind === "absent" ? "" : undefined;
+}
+
 /** Makes `path` what it was, touching only what differs. */
-export function restoreSnapshot(path: string, snapshot: Snapshot, displace: Displace): void {
-  if (!matches(path, snapshot)) {
-    displace(path);
-    if (snapshot.kind === "absent") return;
-    mkdirSync(dirname(path), { recursive: true });
-    inFolder(path, (held) => create(held, snapshot));
-  }
+export function restoreSnapshot(path: string, snapshot: Snapshot, undoing: Undoing): void {
+  if (!matches(path, snapshot)) replace(path, snapshot, undoing);
   if (snapshot.kind !== "folder") return;
   unlock(path);
   const known = new Map(snapshot.entries);
   for (const name of new Set([...known.keys(), ...entriesOf(path).map((entry) => basename(entry))])) {
-    restoreSnapshot(join(path, name), known.get(name) ?? ABSENT, displace);
+    const entry = join(path, name);
+    undoing.attempt(entry, () => restoreSnapshot(entry, known.get(name) ?? ABSENT, undoing));
   }
+}
+
+/** Nothing is taken away until what replaces it has been made. */
+function replace(path: string, snapshot: Snapshot, undoing: Undoing): void {
+  if (snapshot.kind === "absent") return undoing.displace(path);
+  unlock(dirname(path), 0o700);
+  if (snapshot.kind === "file" && isFileWithMode(path, snapshot.mode)) {
+    return undoing.rewrite(path, Uint8Array.fromBase64(snapshot.content));
+  }
+  mkdirSync(dirname(path), { recursive: true });
+  inFolder(path, (held) => {
+    const staged = join(dirname(held), `.${crypto.randomUUID()}.tmp`);
+    try {
+      create(staged, snapshot);
+      undoing.displace(path);
+      renameSync(staged, held);
+    } finally {
+      removeTree(staged);
+    }
+  });
+}
+
+/** Whether there is a file whose content alone may differ, and is small enough to be kept by copying. */
+export function isFileWithMode(path: string, mode: number): boolean {
+  const stats = statOf(path);
+  return !!stats?.isFile() && (stats.mode & 0o777) === mode && stats.size <= MAX_PLACE_BYTES;
 }
 
 function matches(path: string, snapshot: Snapshot): boolean {
@@ -66,7 +90,7 @@ function matches(path: string, snapshot: Snapshot): boolean {
     case "folder":
       return !!stats?.isDirectory();
     case "file":
-      return !!stats?.isFile() && (stats.mode & 0o777) === snapshot.mode && stats.size <= snapshot.content.length &&
+      return isFileWithMode(path, snapshot.mode) && stats!.size <= snapshot.content.length &&
         readFileSync(path, "base64") === snapshot.content;
   }
 }
@@ -78,25 +102,4 @@ function create(name: string, snapshot: Snapshot): void {
     writeFileAtomically(name, Uint8Array.fromBase64(snapshot.content), snapshot.mode);
     if ((statOf(name)!.mode & 0o777) !== snapshot.mode) chmodSync(name, snapshot.mode);
   }
-}
-
-/** A program can take our own rights from a folder, to keep us from seeing or undoing what it did there. */
-export function unlock(folder: string, needed = 0o500): void {
-  const stats = statOf(folder);
-  if (stats?.isDirectory() && (stats.mode & needed) !== needed) chmodSync(folder, stats.mode | 0o700);
-}
-
-/** The user may have made the change while the agent ran, so what is taken away is kept. */
-export function moveAside(path: string, destination: string): void {
-  mkdirSync(dirname(destination), { recursive: true, mode: 0o700 });
-  for (const folder of [dirname(path), path]) unlock(folder, 0o700);
-  inFolder(path, (held) => {
-    try {
-      renameSync(held, destination);
-    } catch (error) {
-      if (!hasCode(error, "EXDEV")) throw error;
-      copyTree(held, destination);
-      removeTree(held);
-    }
-  });
 }

@@ -4,15 +4,28 @@ import { join } from "node:path";
 import { Failure, quote } from "../base/errors.ts";
 import { realPath } from "../base/paths.ts";
 import { userGitFiles } from "../git/config.ts";
-import { findRepositories, gitFoldersOutside, gitPlaces, type Repositories } from "../git/layout.ts";
+import {
+  CONFIG_NAMES,
+  findRepositories,
+  gitFolderOutside,
+  gitPlaces,
+  OLD_REMOTES,
+  othersState,
+  type Repositories,
+} from "../git/layout.ts";
 import { mayRead } from "../runtime/permissions.ts";
 import type { Reach } from "../sandbox/layout.ts";
-import { ancestorsOf, ifReachable, isInsideAny, linksIn, outermost, statOf, trace } from "../sandbox/links.ts";
+import { ancestorsOf, ifReachable, isInsideAny, linksIn, outermost, trace } from "../sandbox/links.ts";
 import { type Policy, whyRefused } from "../sandbox/policy.ts";
 import type { SandboxRequest } from "../sandbox/sandbox.ts";
+import type { View } from "./subfolder.ts";
 
 export interface Survey extends Reach {
   repositories: Repositories;
+  /** The protected places that the run could change, and the links that lead to them. */
+  atRisk: string[];
+  /** Those that decide what git runs. */
+  gitPlaces: Set<string>;
   /** What decided the protected places. If one of these could not be seen, a place may have been missed. */
   consulted: string[];
 }
@@ -25,19 +38,24 @@ export function policyFor(request: SandboxRequest): Policy {
 }
 
 /** `env` is that of the programs, if any will run. */
-export function survey(request: SandboxRequest, env?: Record<string, string>): Survey {
+export function survey(request: SandboxRequest, env?: Record<string, string>, view?: View): Survey {
   const { own, cwd, readRoots, writeRoots, statePaths = [] } = request;
-  const outside = writeRoots.map(gitFoldersOutside);
-  const changeable = [...writeRoots, ...statePaths, ...outside.flatMap(({ write }) => write).filter(statOf)];
-  const repositories = findRepositories(writeRoots, cwd);
+  const tops = [...writeRoots, ...view?.isWritable ? [view.top] : []];
+  const gitFolders = [
+    ...writeRoots.flatMap((root) => gitFolderOutside(root) ?? []),
+    ...view?.isWritable ? [view.gitFolder] : [],
+  ];
+  const changeable = [...writeRoots, ...statePaths, ...gitFolders];
+  const repositories = findRepositories(changeable, cwd);
   const stateFolder = real(own.stateFolder);
   const named = [own.configFile, join(homedir(), ".morph/config.yaml"), ...request.protectedPaths ?? []];
-  const places = [...new Set([...named, ...gitPlaces(repositories)])].map(trace);
+  const ofGit = [...new Set(gitPlaces(repositories))].map(trace);
+  const places = [...[...new Set(named)].map(trace), ...ofGit];
   // A hook or a skill is often a link to somewhere else in the project.
   const linked = places.flatMap((place) => place.stats?.isDirectory() ? linksIn(place.real) : []).map(trace);
   const traces = [...places, ...linked];
   const ways = [...traces, ...[own.stateFolder, own.cacheFolder].map(trace)];
-  const dotGits = [cwd, ...writeRoots].flatMap((folder) => [folder, ...ancestorsOf(folder)])
+  const dotGits = [cwd, ...changeable].flatMap((folder) => [folder, ...ancestorsOf(folder)])
     .map((folder) => join(folder, ".git"));
   const denyPaths = [...request.denyPaths ?? [], own.configFile, join(stateFolder, "journal")].map(real);
   const guarded = [...denyPaths, ...traces.map((place) => place.real)];
@@ -56,15 +74,26 @@ export function survey(request: SandboxRequest, env?: Record<string, string>): S
   const links = [...ways.flatMap(({ links }) => links), ...repositories.pointers].map(({ path }) => path);
   const isInOurFolders = (path: string): boolean =>
     whyRefused({ ...policy, denyPaths: [] }, path, "read") === "it is hidden";
+  const atRisk = outermost([...policy.protectedPaths, ...links].filter((path) => isInsideAny(path, changeable)))
+    .filter((path) => !isInOurFolders(path));
+  // Git itself writes the configs, and the others are not worth a mount each. The journal guards them.
+  const unfrozen = new Set(
+    repositories.gitFolders.flatMap((folder) => [...CONFIG_NAMES, ...OLD_REMOTES].map((name) => join(folder, name))),
+  );
+  const others = tops.flatMap(othersState).filter((path) => !isInsideAny(path, writeRoots));
   return {
     policy,
     repositories,
     changeable,
     consulted: [...consulted, ...traces.flatMap(({ links }) => links.map(({ path }) => path))],
-    attached: [...outside, ...readRoots.includes(cwd) ? [gitFoldersOutside(cwd)] : []].flatMap(({ read }) => read),
+    attached: [...gitFolders, view?.gitFolder, readRoots.includes(cwd) && gitFolderOutside(cwd)].flatMap((path) =>
+      path || []
+    ),
+    excerpt: view?.excerpt,
     settings: env ? userGitFiles(env) : [],
-    atRisk: outermost([...policy.protectedPaths, ...links].filter((path) => isInsideAny(path, changeable)))
-      .filter((path) => !isInOurFolders(path)),
+    atRisk,
+    gitPlaces: new Set(ofGit.map((place) => place.real)),
+    frozen: [...atRisk.filter((path) => !unfrozen.has(path)), ...others],
   };
 }
 

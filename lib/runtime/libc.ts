@@ -74,7 +74,15 @@ function openOnBun(names: string[]): Foreign {
 }
 
 function openOnNode(names: string[]): Foreign {
-  const ffi = globalThis.process.getBuiltinModule("node:ffi") as NodeFfi;
+  // Loading it warns that it is an experiment, on the stderr of the program that uses our library.
+  const { emitWarning } = globalThis.process;
+  globalThis.process.emitWarning = () => {};
+  let ffi: NodeFfi;
+  try {
+    ffi = globalThis.process.getBuiltinModule("node:ffi") as NodeFfi;
+  } finally {
+    globalThis.process.emitWarning = emitWarning;
+  }
   const signature = { arguments: Array(ARITY).fill("i64"), return: "i64" };
   // A library that is collected is closed, and its functions with it.
   const library = ffi.dlopen(LIBRARY, Object.fromEntries(names.map((name) => [name, signature])));

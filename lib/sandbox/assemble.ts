@@ -8,15 +8,28 @@ import { locateCommand } from "./installation.ts";
 import { type Layout, layOut, type Reach } from "./layout.ts";
 import { inOneLook, isInsideAny, statOf, trace } from "./links.ts";
 import { type Child, type Program, startProcess } from "./process.ts";
-import { removeFolder } from "./remove_tree.ts";
 import { makeRunFolder } from "./run_folder.ts";
 import type { Denial, Sandbox, SandboxRequest } from "./sandbox.ts";
 
 /** Knows which places run later with the user's rights, and puts back what no backend could keep from changing. */
 export interface Guard<Found extends Reach> {
   survey(request: SandboxRequest, env: Record<string, string>): Found;
-  /** Runs before any program does, and calls `lookAgain` if it changed a file. Its result runs once all have ended. */
-  watch(found: Found, backend: Backend, runFolder: string, lookAgain: () => Found): Promise<Cleanup>;
+  /** Runs before any program does. */
+  watch(found: Found, run: Run<Found>): Promise<Watch>;
+}
+
+export interface Run<Found> {
+  backend: Backend;
+  runFolder: string;
+  /** For a guard that has changed a file since the survey. */
+  lookAgain(): Found;
+}
+
+export interface Watch {
+  /** Every program is started through this. */
+  follow(start: () => Promise<Child>): Promise<Child>;
+  /** Runs once all have ended. */
+  close: Cleanup;
 }
 
 type Cleanup = () => Denial[] | void | Promise<Denial[] | void>;
@@ -51,8 +64,8 @@ async function assemble<Found extends Reach>(
   // A backend's trial is another process, so it runs while we look at the folders.
   const choosing = asked.backend === "off" ? undefined : chooseBackend(asked.backend, asked.writeRoots);
   choosing?.catch(() => {/* It is awaited below. */});
-  const folder = makeRunFolder();
-  cleanups.push(() => removeFolder(folder));
+  const { path: folder, remove } = makeRunFolder();
+  cleanups.push(remove);
   const temp = join(folder, "tmp");
   mkdirSync(temp);
   for (const path of asked.statePaths ?? []) if (!statOf(path)) makeStatePath(path);
@@ -81,10 +94,16 @@ async function assemble<Found extends Reach>(
   const backend = await choosing;
   let enforcer = UNCONFINED;
   if (backend && layout) {
-    cleanups.push(await guard.watch(found, backend, folder, () => ([found, layout] = look())[0]));
+    const watch = await guard.watch(found, {
+      backend,
+      runFolder: folder,
+      lookAgain: () => ([found, layout] = look())[0],
+    });
+    cleanups.push(watch.close);
     const own = [...backend.code.map((path) => trace(path).real), ...backend.protectsInsideRoots ? [folder] : []];
     layout.sealed.push(...own.filter((path) => isInsideAny(path, found.changeable)));
-    enforcer = backend.enforce(layout, folder, temp);
+    const { start, allowsNesting } = backend.enforce(layout, folder, temp);
+    enforcer = { start: (program) => watch.follow(() => start(program)), allowsNesting };
   }
   const running = new Set<Promise<Child>>();
   let isOpen = true;

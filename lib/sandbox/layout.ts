@@ -14,6 +14,8 @@ export interface Layout {
   /** The roots, state paths and other folders that were asked for by name. */
   roots: string[];
   readable: string[];
+  /** Folders that are there and can be listed, though what is in them may be out of reach. */
+  listable: string[];
   writable: string[];
   hidden: string[];
   sockets: string[];
@@ -37,6 +39,16 @@ export interface Extras {
   readPaths?: string[];
 }
 
+/** Parts of a folder outside the roots. The paths are real. */
+export interface Excerpt {
+  /** As `Layout.listable`. */
+  folders: string[];
+  shown: string[];
+  /** In `shown`. */
+  hidden: string[];
+  links: Link[];
+}
+
 /** A policy, and what follows from the folders that it names. */
 export interface Reach {
   policy: Policy;
@@ -44,14 +56,15 @@ export interface Reach {
   changeable: string[];
   /** Real paths outside the roots that belong to them. */
   attached: string[];
+  excerpt?: Excerpt;
   /** As `Extras.readPaths`. */
   settings: string[];
-  /** The protected places that the run could change, and the links that lead to them. */
-  atRisk: string[];
+  /** What is to be read-only in `changeable`, and the links that lead to it. */
+  frozen: string[];
 }
 
 export function layOut(request: Extras, found: Reach, env: Record<string, string>): Layout {
-  const { policy, changeable } = found;
+  const { policy, changeable, excerpt } = found;
   for (const root of [...policy.writeRoots, ...request.statePaths ?? []]) {
     const why = whyRefused(policy, root, "write");
     if (why) {
@@ -77,7 +90,8 @@ export function layOut(request: Extras, found: Reach, env: Record<string, string
     return !isSteered && ![home.real, policy.cwd, "/tmp"].some((folder) => isInside(folder, real));
   });
   const isShown = (path: string): boolean => !isInsideAny(path, policy.denyPaths);
-  const readable = [...roots, ...found.attached, ...traces.map(({ real }) => real)].filter(isShown);
+  const granted = [...roots, ...found.attached, ...traces.map(({ real }) => real)];
+  const readable = [...granted, ...excerpt?.shown ?? []].filter(isShown);
   const withheld = [
     ...systemSecrets(),
     ...toolchainSecrets(env),
@@ -85,18 +99,24 @@ export function layOut(request: Extras, found: Reach, env: Record<string, string
     home.real,
   ]
     .filter((path) => path !== "/" && !isInsideAny(path, roots) && !statOf(path)?.isSymbolicLink());
-  const hidden = [...policy.denyPaths, policy.stateFolder!, ...withheld];
+  const hidden = [
+    ...policy.denyPaths,
+    policy.stateFolder!,
+    ...withheld,
+    ...excerpt?.hidden.filter((path) => !isInsideAny(path, granted)) ?? [],
+  ];
   return {
     cwd: policy.cwd,
     roots,
     readable: [...new Set(readable)].filter((path) => !hidden.includes(path)),
+    listable: excerpt?.folders ?? [],
     writable: writable.filter(isShown),
     hidden: hidden.filter((path) => isInsideAny(path, readable)),
     sockets: serviceSockets().map((path) => trace(path).real).filter((path) =>
       isInsideAny(path, readable) && statOf(path)
     ),
-    protected: found.atRisk,
+    protected: found.frozen,
     sealed: [policy.cacheFolder!].filter((path) => isInsideAny(path, changeable)),
-    links: [home, ...traces].flatMap(({ links }) => links),
+    links: [home, ...traces, ...excerpt ? [excerpt] : []].flatMap(({ links }) => links),
   };
 }

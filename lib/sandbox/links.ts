@@ -4,7 +4,7 @@ import { hasCode, lacksPermission } from "../base/errors.ts";
 import { isInside } from "../base/paths.ts";
 
 const MAX_LINKS = 40;
-const MAX_FILE_BYTES = 4 * 1024 * 1024;
+export const MAX_FILE_BYTES = 4 * 1024 * 1024;
 const UNREACHABLE = ["ENOENT", "ENOTDIR", "EACCES", "ELOOP", "ENAMETOOLONG"];
 
 export interface Link {

@@ -37,13 +37,9 @@ export async function resolveNpx(words: string[], options: NpxOptions): Promise<
   const done = join(folder, "installed.v1");
   if (!statOf(done)) {
     const onWait = (): void => options.onNotice?.(`Waiting for another run to install ${specs.join(", ")}`);
-    const release = await acquireLock(`${folder}.lock`, { signal: options.signal, onWait });
-    try {
-      if (!statOf(done)) await install(specs, folder, options);
-      writeFileSync(done, "");
-    } finally {
-      release();
-    }
+    using _lock = await acquireLock(`${folder}.lock`, { signal: options.signal, onWait });
+    if (!statOf(done)) await install(specs, folder, options);
+    writeFileSync(done, "");
   }
   return { command: join(folder, "node_modules/.bin", bin ?? defaultBin(folder)), args };
 }

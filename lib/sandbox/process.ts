@@ -28,6 +28,8 @@ export interface Child {
   /** Resolves when the program has ended, which ends all that it started. Its output may still be in the pipes. */
   exited: Promise<Exit>;
   kill(signal: "SIGTERM" | "SIGKILL"): void;
+  /** The id of a process that ends only after all the others have, where the backend has one. */
+  keeper?: Promise<number>;
 }
 
 /** Starts a program unconfined, in a session of its own, with exactly `env`. Rejects if it cannot be started. */
@@ -40,7 +42,7 @@ export async function startWithChannels(
   { command, args, cwd, env = {} }: Program,
   count: number,
   shared: number[] = [],
-): Promise<Child & { channels: Duplex[] }> {
+): Promise<Child & { pid: number; channels: Duplex[] }> {
   const stdio = [...Array<"pipe">(3 + count).fill("pipe"), ...shared];
   const child = spawn(command, args, { cwd, env, detached: true, stdio });
   let ended = false;
@@ -61,10 +63,30 @@ export async function startWithChannels(
     stdin: child.stdin!,
     stdout: child.stdout!,
     stderr: child.stderr!,
+    pid: child.pid!,
     channels,
     exited,
     kill: (signal) => ended || killGroup(child.pid!, signal),
   };
+}
+
+/** Starts a program that reads lines from us, and sees their end if we are killed. One that cannot start hears nothing. */
+export function startOutliving({ command, args, cwd, env }: Program): { tell(line: string): void; kill(): void } {
+  const ignore = (): void => {};
+  try {
+    const child = spawn(command, args, { cwd, env, detached: true, stdio: ["pipe", "ignore", "inherit"] }).on(
+      "error",
+      ignore,
+    );
+    child.stdin?.on("error", ignore);
+    // Deno's `child.kill` closes the input too, which the program might still see.
+    const kill = (): void =>
+      void (child.pid && child.exitCode === null && !child.signalCode && killGroup(child.pid, "SIGKILL"));
+    return { tell: (line) => void child.stdin?.write(`${line}\n`), kill };
+  } catch (error) {
+    if (!hasCode(error, "E2BIG")) throw error;
+    return { tell: ignore, kill: ignore };
+  }
 }
 
 /** Resolves once the channel's end is sent too. The program waits for that, and would otherwise wait for our next work. */

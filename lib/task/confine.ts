@@ -40,7 +40,7 @@ export async function confineAgent(plan: Plan, context: Context, options: Confin
     throw new Failure("start_failed", `Cannot start agent ${quote(plan.agent)}: ${why}`);
   }
   const request = agentRequestOf(plan, context, program, options.keepStateIn);
-  const sandbox = await openSandbox(request).catch((error) => {
+  const sandbox = await openSandbox(request, options.onNotice).catch((error) => {
     const distrusted = request.denyPaths!.filter((path) => !plan.denyPaths.includes(path));
     throw distrusted.some((path) => String(error).includes(quote(path))) ? cannotDistrust(plan, distrusted) : error;
   });

@@ -1,6 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import type { AskPermission } from "../acp/permissions.ts";
 import { Failure, quote } from "../base/errors.ts";
+import { NOT_RESTORED } from "../guard/undoing.ts";
 import type { Denial } from "../sandbox/sandbox.ts";
 import type { Context } from "./context.ts";
 import { type Envelope, firstLine } from "./envelope.ts";
@@ -68,7 +69,12 @@ export class Conversation {
       this.#save({ task: firstLine(redactor.text(next.asked.task ?? "")), status: failure ? "failed" : "done" })
     );
     if (isLast || !this.#isOpen || !this.#agent?.connection.usable) {
-      await attempt(async () => (await this.close()).forEach((undone) => turn.emit({ type: "denied", ...undone })));
+      await attempt(async () => {
+        const denials = await this.close();
+        for (const undone of denials) turn.emit({ type: "denied", ...undone });
+        const left = denials.find(({ action }) => action === NOT_RESTORED);
+        if (left) throw new Failure("write_failed", `${quote(left.target)}: ${left.reason}`);
+      });
     }
     // Finishing brings the whole text into memory. Tasks that end together do so one by one, each saved before the next.
     await setImmediate();

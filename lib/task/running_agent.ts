@@ -101,8 +101,8 @@ async function prepareLocal(plan: Plan, context: Context, { emit, signal, saved 
 }
 
 /** The sandbox cannot hold a process on another machine. It holds the files and terminals that it asks us for. */
-async function prepareRemote(plan: Plan, context: Context): Promise<Prepared> {
+async function prepareRemote(plan: Plan, context: Context, { emit }: StartOptions): Promise<Prepared> {
   const { openRemoteLink } = await import("../acp/remote_link.ts");
-  const sandbox = await openSandbox(sandboxRequestOf(plan, context));
+  const sandbox = await openSandbox(sandboxRequestOf(plan, context), (message) => emit({ type: "notice", message }));
   return { sandbox, required: {}, connect: () => openRemoteLink(plan.remote!) };
 }

@@ -5,8 +5,8 @@ import { PRESETS } from "../agents/presets.ts";
 import { hasCode } from "../base/errors.ts";
 import { realPath } from "../base/paths.ts";
 import { ownPathsOf } from "../config/own_paths.ts";
+import type { GuardedRequest } from "../guard/subfolder.ts";
 import { settingsOf } from "../sandbox/agent_state.ts";
-import type { SandboxRequest } from "../sandbox/sandbox.ts";
 import { isIgnoredFolder } from "../skills/skill.ts";
 import type { Context } from "./context.ts";
 import type { Rights } from "./plan/rights.ts";
@@ -17,7 +17,7 @@ const EVERY_STATE = [...new Set(PRESETS.flatMap((preset) => preset.state ?? []))
 export function sandboxRequestOf(
   rights: Rights,
   { config, secrets }: Context,
-): Required<Pick<SandboxRequest, "denyPaths">> & SandboxRequest {
+): Required<Pick<GuardedRequest, "denyPaths">> & GuardedRequest {
   const { cwd, writeRoots, statePaths, skills, env, inheritEnv, denyNames } = rights;
   const readRoots = [...rights.readRoots, ...skills.readPaths];
   const searched = denyNames.length
@@ -30,6 +30,7 @@ export function sandboxRequestOf(
     readRoots,
     writeRoots,
     statePaths,
+    repository: rights.repository,
     denyPaths: [...new Set([...rights.denyPaths, ...searched.flatMap((root) => find(root, denyNames)).map(realPath)])],
     protectedPaths: [...skills.roots, ...settingsOf(EVERY_STATE, { ...process.env, ...env })],
     env,

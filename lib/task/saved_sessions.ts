@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { writeFileAtomically } from "../base/atomic_write.ts";
 import { Failure, forShell, messageOf, quote, UsageError } from "../base/errors.ts";
-import { acquireLock, isLocked, type LockOptions, removeIfEmpty } from "../base/lock.ts";
+import { acquireLock, isLocked, type Lock, type LockOptions, removeIfEmpty } from "../base/lock.ts";
 import type { Config } from "../config/schema.ts";
 
 const RECORD_VERSION = 1;
@@ -48,6 +48,7 @@ export class SavedSession {
   readonly #record: string;
   readonly #lock: string;
   readonly #cancelRequest: string;
+  #held?: Lock;
 
   constructor(config: Config, name: string) {
     if (!NAME.test(name)) {
@@ -94,6 +95,12 @@ export class SavedSession {
 
   /** Records the conversation, with one more turn if `turn` is given. Only the holder of the lock may. */
   save(conversation: Pick<SessionRecord, "agent" | "cwd" | "session_id">, turn?: Omit<SavedTurn, "at">): void {
+    if (!this.#held?.isHeld()) {
+      throw new Failure(
+        "session_lost",
+        `Cannot save session ${quote(this.name)}: its folder was removed during the run`,
+      );
+    }
     const now = new Date().toISOString();
     const { created_at = now, turn_count = 0, turns = [] } = this.read() ?? {};
     const record: SessionRecord = {
@@ -110,17 +117,17 @@ export class SavedSession {
 
   /** Waits for our turn. Until the returned function is called, `onCancel` hears each `cancel` from another process. */
   async hold(onCancel: () => void, options: LockOptions): Promise<() => void> {
-    const release = await acquireLock(this.#lock, options);
+    const lock = this.#held = await acquireLock(this.#lock, options);
     rmSync(this.#cancelRequest, { force: true });
     const poll = setInterval(() => {
-      if (!existsSync(this.#cancelRequest)) return;
+      if (!existsSync(this.#cancelRequest) || !lock.isHeld()) return;
       rmSync(this.#cancelRequest, { force: true });
       onCancel();
     }, CANCEL_POLL_MS);
     return () => {
       clearInterval(poll);
-      if (!this.exists) rmSync(this.agentState, { recursive: true, force: true });
-      release();
+      if (!this.exists && lock.isHeld()) rmSync(this.agentState, { recursive: true, force: true });
+      lock.release();
       removeIfEmpty(this.#folder);
     };
   }

@@ -1,49 +1,36 @@
 // Where copies and saved patches live. Not in the temporary folder: a copy may hold the only record of an agent's work.
-import { existsSync, mkdirSync, readdirSync, renameSync } from "node:fs";
+import { mkdirSync, renameSync } from "node:fs";
 import { hostname } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import process from "node:process";
 import { writeFileAtomically } from "../base/atomic_write.ts";
-import { hasCode } from "../base/errors.ts";
-import { isRunning } from "../base/lock.ts";
+import { isAbandoned, type Lock, tryLock } from "../base/lock.ts";
 import { realPath } from "../base/paths.ts";
 import type { Config } from "../config/schema.ts";
+import { entriesOf } from "../sandbox/links.ts";
 
 const copiesFolder = (config: Config): string => realPath(join(config.file_state_dir, "worktrees"));
 
-/** A container that starts again gets its old process id, so that alone does not make a folder ours. */
-const ours = new Set<string>();
+/** The locks on this process's folders. Each lasts until its folder is removed or kept. */
+const owned = new Set<Lock>();
 
-/** A folder's name says which process it belongs to. */
-function newName(config: Config): string {
-  const name = `${process.pid}_${crypto.randomUUID().slice(0, 8)}_${hostname()}`;
-  ours.add(name);
-  return join(copiesFolder(config), name);
+function own(folder: string): boolean {
+  for (const lock of owned) if (!lock.isHeld() && owned.delete(lock)) lock.release();
+  const lock = tryLock(folder);
+  if (lock) owned.add(lock);
+  return lock !== undefined;
 }
 
 export function newFolder(config: Config): string {
-  const folder = newName(config);
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
-  return folder;
+  const folder = join(copiesFolder(config), `${process.pid}_${crypto.randomUUID().slice(0, 8)}_${hostname()}`);
+  return own(folder) ? folder : newFolder(config);
 }
 
-/**
- * Takes over the folders of processes that have ended. A lock
- * would not do here, since it takes a suspended holder for a dead one.
- */
+/** Takes over the folders of processes that have ended. */
 export function adoptAbandoned(config: Config): string[] {
-  const parent = copiesFolder(config);
-  return (existsSync(parent) ? readdirSync(parent) : []).flatMap((name) => {
-    const [, pid, host] = /^(\d+)_[0-9a-f]{8}_(.*)$/.exec(name) ?? [];
-    if (ours.has(name) || host !== hostname() || (Number(pid) !== process.pid && isRunning(Number(pid)))) return [];
-    const adopted = newName(config);
-    try {
-      renameSync(join(parent, name), adopted);
-      return [adopted];
-    } catch (error) {
-      if (hasCode(error, "ENOENT")) return []; // Another run was quicker.
-      throw error;
-    }
+  return entriesOf(copiesFolder(config)).filter((folder) => {
+    const [, pid, host] = /^(\d+)_[0-9a-f]{8}_(.*)$/.exec(basename(folder)) ?? [];
+    return pid && isAbandoned(folder, host === hostname() ? Number(pid) : undefined) && own(folder);
   });
 }
 

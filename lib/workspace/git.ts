@@ -1,14 +1,13 @@
 import { UsageError } from "../base/errors.ts";
-import { findGit, type Git, type GitSetup, gitWith, linesOf, ourVariables } from "../git/run.ts";
+import { findGit, type Git, type GitSetup, gitWith, linesOf, userVariables } from "../git/run.ts";
 
 /** With the last, file names travel as ASCII, whatever bytes they hold. */
 const settings = ["core.splitIndex=false", "core.safecrlf=false", "core.quotePath=true"];
-const USER_VARIABLES = /^(PATH|HOME|XDG_CONFIG_HOME|SUDO_UID|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))$/;
 
-/** Git with the user's settings, for their own checkout. No variable of ours points it at another repository. */
+/** Git with the user's settings, for their own checkout. */
 export function userGit(cwd: string, env: Record<string, string> = {}): Git {
   if (!findGit([cwd])) throw new UsageError("Cannot use --worktree: git is not installed");
-  return gitWith({ cwd, env: { ...ourVariables(USER_VARIABLES), ...env }, settings });
+  return gitWith({ cwd, env: { ...userVariables(), ...env }, settings });
 }
 
 /** Git with no settings but those in `gitDir`, so that no filter or driver of the user's runs on a copy. */

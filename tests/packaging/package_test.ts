@@ -121,11 +121,11 @@ for (const [host, command] of Object.entries(HOSTS)) {
     install(world);
     makeRepository(world);
     for (let index = 0; index < 1050; index++) {
-      for (const name of ["config", "hooks/sample"]) world.write(`.git/modules/m${index}/${name}`, "");
+      for (const name of ["commondir", "config", "hooks/sample"]) world.write(`.git/modules/m${index}/${name}`, "");
     }
     agents(
       world,
-      scriptedAgent("steps", [{ sh: "cd .git/modules/m7; touch new && echo 1; echo >> config && echo 2" }]),
+      scriptedAgent("steps", [{ sh: "cd .git/modules/m7; touch new && echo 1; echo >> hooks/sample && echo 2" }]),
     );
     const [{ error, output }] = await delegateIn(world, command, [{ sandbox }]);
     assert.deepEqual([error, JSON.parse(output)[0].stdout], ["", "1\n"]);

@@ -15,6 +15,7 @@ const NOTHING = {
   readable: [],
   writable: [],
   hidden: [],
+  listable: [],
   sockets: [],
   protected: [],
   sealed: [],

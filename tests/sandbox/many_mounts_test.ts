@@ -23,13 +23,18 @@ function addSubmodules(world, count) {
   makeRepository(world, world.outside);
   shell(world, "git submodule -q add ../outside lib/sub");
   for (let index = 0; index < count; index++) {
-    for (const name of ["config", "hooks/sample"]) world.write(`.git/modules/m${index}/${name}`, "");
+    for (const name of ["commondir", "config", "hooks/sample"]) world.write(`.git/modules/m${index}/${name}`, "");
   }
 }
 
 const ALLOWED = ["git -C lib/sub commit -qm second --allow-empty", "touch .git/modules/m49/new", "touch $TMPDIR/new"];
 const REFUSED = [
-  ...["lib/sub/.git", ".git/config", ".git/modules/lib/sub/config", ".git/modules/m49/hooks/pre-commit"]
+  ...[
+    "lib/sub/.git",
+    ".git/hooks/pre-commit",
+    ".git/modules/lib/sub/hooks/pre-commit",
+    ".git/modules/m49/hooks/pre-commit",
+  ]
     .map((path) => `echo >> ${path}`),
   ...["lib", "lib/sub", ".git/modules/m49"].map((path) => `mv ${path} ${path}-moved`),
   "cat keys/decoy",

@@ -24,6 +24,20 @@ const CASES = {
   "core.hooksPath": ["git config core.hooksPath tools/hooks", "hook tools/hooks/pre-commit"],
   "the config": ["", "monitor .git/config"],
   "the config, by git": ["", 'git config core.fsmonitor "touch $MARK; false"'],
+  "a config with a null character": [
+    "",
+    `printf '[core "fsmonitor\\0"]\\nx = "touch %s; false"\\n' $MARK >> .git/config`,
+  ],
+  "a setting on a header's line": [
+    "",
+    `printf '[user] name = x [core]\\n[core] fsmonitor = "touch %s; false"' $MARK >> .git/config`,
+  ],
+  "a repository behind core.worktree": [
+    WITH_SUBMODULE,
+    "mkdir a; git init -q --separate-git-dir .git/modules/new a/b; embed a/c/in; monitor a/c/in/.git/config; " +
+    "git -C a/b config core.worktree ../../../a/c; git -C a/b commit -qm x --allow-empty; git add a/b 2>/dev/null; " +
+    "git -C a/c --git-dir ../../.git/modules/new add in 2>/dev/null",
+  ],
   "an included config": ["git config include.path ../shared.config", "monitor shared.config"],
   "config.worktree": ["git config extensions.worktreeConfig true", "monitor .git/config.worktree"],
   "commondir": ["", "armed .git mine; echo ../mine > .git/commondir"],
@@ -167,8 +181,8 @@ backendTest("what the user changes in git meanwhile is never lost", async (world
   await until(() => world.exists("started"));
   shell(world, "git remote add origin https://example.com/x.git; touch changed");
   const { denied } = (await done).json;
-  const config = backend === "landlock" ? denied[0].reason.match(/is in (.*)/)[1] : ".git/config";
-  assert.match(world.read(config), /example\.com/);
+  assert.deepEqual(denied, []);
+  assert.match(world.read(".git/config"), /example\.com/);
 });
 
 backendTest("a journal of the first release is recovered", async (world, backend) => {

@@ -6,7 +6,7 @@ import { mkdirSync, readFileSync, readlinkSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { apiConfig, KEY, startApi } from "../broker/api.ts";
 import { installSkill, parentModel, withAgents } from "../run/support.ts";
-import { makeRepository, WORKING } from "../sandbox/support.ts";
+import { makeRepository, shell, WORKING } from "../sandbox/support.ts";
 import { cliTest, REPO, scriptedAgent } from "../support/cli.ts";
 import { realAgentTest } from "../support/real_agents.ts";
 
@@ -42,6 +42,19 @@ for (const backend of ["bubblewrap", "landlock"]) {
     assert.equal(JSON.parse(json.output)[1].result.content, "first\n");
     assert.equal(readlinkSync(join(world.project, ".git/hooks/pre-push")), "../../tracked");
   }, { ...ONCE, ignore: Deno.build.os !== "linux" });
+
+  cliTest(
+    `git in a subfolder of a linked worktree is given and guarded under those flags [${backend}]`,
+    async (world) => {
+      makeRepository(world, world.outside);
+      shell(world, `git -C ../outside worktree add -q ${world.project}; mkdir sub`);
+      const sh = "touch new; git add -A; git commit -qm by-agent; git config alias.x '!true'";
+      world.config({ sandbox: backend, acp: { agents: [scriptedAgent("steps", [{ sh }])] } });
+      await runLeast(world, ...SPAWN, "--cwd", "sub", "Go");
+      assert.equal(shell(world, "git config alias.x || git show --format=%s --name-only"), "by-agent\n\nsub/new\n");
+    },
+    { ...ONCE, ignore: Deno.build.os !== "linux" },
+  );
 }
 
 cliTest("under those flags Deno itself refuses a read outside them, and allows one inside", async (world) => {

@@ -67,7 +67,7 @@ export async function startBubblewrap(
       // Until the group exists, there is no program to end gracefully.
       if (!(pid && killGroup(pid, signal)) || signal === "SIGKILL") child.kill("SIGKILL");
     });
-  return { ...child, exited, kill };
+  return { ...child, exited, kill, keeper: leader };
 }
 
 async function startDirectly({ argv: [command, ...args], options }: BubblewrapOrder): Started {

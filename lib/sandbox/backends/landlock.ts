@@ -49,7 +49,8 @@ export function landlockBackend(version: number): Backend {
 }
 
 /** Landlock only grants, and a grant covers all that lies below. */
-function requireEnforceable({ roots, hidden, sealed }: Layout): void {
+function requireEnforceable({ roots: named, writable, hidden, sealed }: Layout): void {
+  const roots = [...named, ...writable];
   const refuse = (action: string, path: string): never => {
     const root = roots.find((root) => isInside(path, root));
     const fix = "install bubblewrap, or choose roots that do not hold it";
@@ -62,7 +63,7 @@ function requireEnforceable({ roots, hidden, sealed }: Layout): void {
   for (const path of sealed) refuse("protect", path);
 }
 
-function grantsFor({ readable, writable, hidden, sockets }: Layout): Grant[] {
+function grantsFor({ readable, listable, writable, hidden, sockets }: Layout): Grant[] {
   const holdsAny = (folder: string, paths: string[]): boolean => paths.some((path) => isInside(path, folder));
   const present = hidden.filter(statOf);
   // A folder with something hidden in it is granted entry by entry.
@@ -73,6 +74,7 @@ function grantsFor({ readable, writable, hidden, sockets }: Layout): Grant[] {
   };
   return [
     ...[...readable, "/proc", "/sys"].flatMap(read),
+    ...listable.map((path): Grant => ({ path, access: "list" })),
     ...DEVICES.map((path): Grant => ({ path, access: "device" })),
     ...writable.map((path): Grant => ({ path, access: "write" })),
     ...writable.filter((path) => !holdsAny(path, sockets)).map((path): Grant => ({ path, access: "connect" })),
@@ -93,5 +95,5 @@ async function startSupervised(plan: Plan): Promise<Child> {
   const kill: Child["kill"] = (signal) =>
     void (control!.writable && control!.write(Uint8Array.of(constants.signals[signal])));
   await sendWhole(input!, JSON.stringify(plan));
-  return { ...supervisor, exited, kill };
+  return { ...supervisor, exited, kill, keeper: Promise.resolve(supervisor.pid) };
 }

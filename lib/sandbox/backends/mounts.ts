@@ -64,7 +64,7 @@ export function mountArguments(layout: Layout, mounts: Mounts, { temp, blank }: 
     ...paths.filter((path) => path !== "/").flatMap(mount),
     ...[...links].filter(([path]) => !/^\/tmp\/[^/]+$/.test(path) || !statOf(temp + path.slice(4)))
       .flatMap(([path, target]) => ["--symlink", target, path]),
-    ...isMounted(layout.cwd) ? [] : ["--dir", layout.cwd],
+    ...[layout.cwd, ...layout.listable].flatMap((path) => isMounted(path) ? [] : ["--dir", path]),
     ...[...frames, ...masks, ...mounts.has("/") ? [] : ["/"]].flatMap((path) => ["--remount-ro", path]),
   ];
 }

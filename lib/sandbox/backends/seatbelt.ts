@@ -18,7 +18,7 @@ export async function probeSeatbelt(): Promise<Backend> {
     const [shown, hidden] = [join(folder, "shown"), join(folder, "hidden")];
     for (const file of [shown, hidden]) writeFileSync(file, `<${file}>`);
     const readable = [folder, ...SYSTEM_FOLDERS.map((path) => trace(path).real)];
-    const nothing = { roots: [], writable: [], sockets: [], protected: [], sealed: [], links: [] };
+    const nothing = { roots: [], listable: [], writable: [], sockets: [], protected: [], sealed: [], links: [] };
     const { start } = enforce({ ...nothing, cwd: folder, readable, hidden: [hidden] });
     const { output } = await outputOf(
       await start({ command: "/bin/cat", args: [shown, hidden], cwd: folder, env: {} }),

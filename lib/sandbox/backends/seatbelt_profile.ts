@@ -52,6 +52,7 @@ export function seatbeltProfile(layout: Layout): string {
     `(allow network-outbound (remote ip "*:*") ${exactly("/private/var/run/mDNSResponder")})`,
     `(allow file-read* ${exactly("/")})`,
     `(allow file-read* file-write-data file-ioctl ${DEVICES.map(exactly).join(" ")} ${under("/dev/fd")})`,
+    ...layout.listable.map((path) => `(allow file-read-data (require-all ${under(path)} (vnode-type DIRECTORY)))`),
     ...byPath.map(([, rule]) => rule),
     // Renaming a folder would carry what is in it out from under its rule.
     ...[...new Set(pinned)].map((folder) => `(deny file-write-unlink ${exactly(folder)})`),

@@ -51,7 +51,7 @@ export async function changeStore<T>(
   try {
     mkdirSync(destination, { recursive: true });
     refuseLinks(destination);
-    release = await acquireLock(join(destination, MUTEX_FOLDER), { signal });
+    ({ release } = await acquireLock(join(destination, MUTEX_FOLDER), { signal }));
     signal.throwIfAborted();
     if (isInterrupted(destination)) swapIn(destination, []);
     const lock = readLock(destination);

@@ -40,6 +40,7 @@ export function reachInCopy(
       ...reach.readRoots.filter((root) => !isInside(root, checkout) || named.includes(root)),
     ],
     writeRoots: [files],
+    repository: undefined,
     statePaths: reach.statePaths.filter((path) => !isInside(path, checkout)),
   };
 }

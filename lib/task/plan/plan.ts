@@ -13,7 +13,7 @@ import { checkoutToCopy } from "./copy.ts";
 import { checkedMcpServers, locateMcpServer, readMcpConfig } from "./endpoints.ts";
 import { laidOver, wideningsOf } from "./narrowing.ts";
 import { type Launch, launchOf, profileNamed } from "./profile.ts";
-import { type Reach, reachOf } from "./reach.ts";
+import { type Reach, reachOf, repositoryWithin } from "./reach.ts";
 import { type Rights, skillsAndKeys } from "./rights.ts";
 
 export const MAX_TASK_LENGTH = 16 * MIB;
@@ -63,6 +63,9 @@ export async function plan(task: Task, context: Context, parent?: Parent): Promi
   const reach = reachOf(asked, profile, config);
   // Before any file that the task names is read.
   const widenings = parent ? allowedWidenings(task, parent, reach, () => reachOf(parent.flags, profile, config)) : [];
+  if (parent && !parent.isTrusted && reach.repository) {
+    reach.repository = repositoryWithin(reach, unlessRefused(() => reachOf(parent.flags, profile, config)));
+  }
   const library = parent?.loop?.library ?? await context.library(asked.skillsDir ?? []);
   const options = optionsIn(asked);
   const servers = checkedMcpServers([

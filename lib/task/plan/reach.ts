@@ -7,12 +7,16 @@ import { isInside, realPath, resolveUserPath } from "../../base/paths.ts";
 import type { AgentConfig } from "../../config/agent_schema.ts";
 import type { PermissionMode } from "../../config/choices.ts";
 import type { Config } from "../../config/schema.ts";
+import { checkoutOf } from "../../git/layout.ts";
 import { isInsideAny } from "../../sandbox/links.ts";
 import { type Task, valuesOf } from "../schema.ts";
 import type { Rights } from "./rights.ts";
 
-export interface Reach
-  extends Pick<Rights, "sandbox" | "cwd" | "readRoots" | "writeRoots" | "statePaths" | "denyPaths" | "spelledPaths"> {
+export interface Reach extends
+  Pick<
+    Rights,
+    "sandbox" | "cwd" | "readRoots" | "writeRoots" | "statePaths" | "denyPaths" | "repository" | "spelledPaths"
+  > {
   permissions: PermissionMode;
 }
 
@@ -41,6 +45,7 @@ export function reachOf(task: Task, profile: AgentConfig, config: Config): Reach
     ...roots,
     statePaths: state.map(realPath),
     denyPaths: denied.map(realPath),
+    repository: profile.read_roots?.length ? undefined : repositoryAround(base, roots.writeRoots),
     spelledPaths: [
       resolveUserPath(cwd),
       ...absolute([...readable, ...writable]),
@@ -49,6 +54,22 @@ export function reachOf(task: Task, profile: AgentConfig, config: Config): Reach
       ...pathsIn(task),
     ],
   };
+}
+
+/** A task's git is no wider than its parent's: a narrower folder must not bring it a repository, or the right to commit. */
+export function repositoryWithin({ repository }: Reach, given: Reach | undefined): Reach["repository"] {
+  if (!repository || !given) return undefined;
+  const { top } = repository;
+  const shared = given.repository?.top === top ? given.repository : undefined;
+  if (!shared && !isInsideAny(top, [...given.readRoots, ...given.writeRoots])) return undefined;
+  return { top, isWritable: repository.isWritable && (shared?.isWritable || isInsideAny(top, given.writeRoots)) };
+}
+
+/** A repository of the whole home folder holds settings, and not a project. */
+function repositoryAround(folder: string, writeRoots: string[]): Reach["repository"] {
+  const top = checkoutOf(folder);
+  if (!top || top === folder || takesInHome(top) || isInsideAny(top, writeRoots)) return undefined;
+  return { top, isWritable: isInsideAny(folder, writeRoots) };
 }
 
 /** The files and folders that a task's keys name for reading. */

@@ -2,6 +2,7 @@ import { UsageError } from "../../base/errors.ts";
 import { type Grant, grantProfiles } from "../../broker/grants.ts";
 import type { SandboxChoice } from "../../config/choices.ts";
 import type { Config } from "../../config/schema.ts";
+import type { Enclosing } from "../../guard/subfolder.ts";
 import { type LoadedSkills, selectSkills, type SkillLibrary } from "../../skills/load.ts";
 import type { Task } from "../schema.ts";
 
@@ -13,6 +14,8 @@ export interface Rights {
   writeRoots: string[];
   statePaths: string[];
   denyPaths: string[];
+  /** The checkout whose git it gets, though it works in a subfolder. */
+  repository?: Enclosing;
   /** Each file of one of these names is hidden too, in any folder of the roots. */
   denyNames: string[];
   env: Record<string, string>;
