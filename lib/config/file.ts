@@ -1,5 +1,5 @@
 import process from "node:process";
-import { resolveUserPath } from "../base/paths.ts";
+import { homeFolder, resolveUserPath } from "../base/paths.ts";
 
 const DEFAULT_CONFIG_FILE = "~/.morph/config.yaml";
 export const OVERRIDE_PREFIX = "MISTER_MORPH";
@@ -8,6 +8,8 @@ export const DEFAULT_SKILLS = { enabled: true, dir_name: "skills", dirs: [] as s
 
 /** Where the config is read from. The working directory is never searched: a checkout cannot grant itself power. */
 export function configFile(flag?: string): { path: string; named: boolean } {
+  // Every command asks this first, and all of them go on to look in the home folder.
+  homeFolder();
   const named = flag || process.env.MISTER_MORPH_CONFIG;
   return { path: resolveUserPath(named || DEFAULT_CONFIG_FILE), named: Boolean(named) };
 }

@@ -1,9 +1,10 @@
-import { mkdtempSync, realpathSync } from "node:fs";
+import { mkdtempSync } from "node:fs";
 import { hostname, tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import process from "node:process";
 import { Failure, messageOf, quote } from "../base/errors.ts";
 import { isAbandoned, tryLock } from "../base/lock.ts";
+import { realPath } from "../base/paths.ts";
 import { entriesOf, statOf } from "./links.ts";
 import { removeFolder, removeTree } from "./remove_tree.ts";
 
@@ -22,7 +23,7 @@ export function makeRunFolder(): RunFolder {
     if (!hasSwept) removeAbandoned(host);
     hasSwept = true;
     while (true) {
-      const path = realpathSync(mkdtempSync(join(tmpdir(), `mistermorph-${host}-${process.pid}-`)));
+      const path = realPath(mkdtempSync(join(tmpdir(), `mistermorph-${host}-${process.pid}-`)));
       const lock = tryLock(path);
       if (lock) return { path, remove: () => removeFolder(path).finally(lock.release) };
     }

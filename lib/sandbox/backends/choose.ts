@@ -1,5 +1,7 @@
+import { existsSync } from "node:fs";
 import process from "node:process";
 import { Failure, messageOf } from "../../base/errors.ts";
+import { IS_DENO, IS_MAC } from "../../runtime/host.ts";
 import { searchPathOutside } from "../process.ts";
 import type { Backend, BackendName } from "./backend.ts";
 import { probeBubblewrap } from "./bubblewrap.ts";
@@ -21,6 +23,8 @@ const probed = new Map<string, Promise<Backend>>();
 
 function probe(name: BackendName, searchPath: string): Promise<Backend> {
   if (!NATIVE.includes(name)) return Promise.reject(new Error(`it does not run on ${process.platform}`));
+  // Deno lets no program look there without every permission.
+  if (!IS_DENO && !IS_MAC && !existsSync("/proc/self")) return Promise.reject(new Error("it needs /proc; mount one"));
   const key = `${name} ${searchPath}`;
   if (!probed.has(key)) probed.set(key, PROBES[name](searchPath));
   return probed.get(key)!;
