@@ -34,12 +34,13 @@ export function entriesOf(tasks: { id: unknown }[]): Entry[] {
 /** The tasks in JSON Lines or YAML. */
 export async function entriesIn(text: string, path: string): Promise<Entry[]> {
   const invalid = (problem: string): UsageError => new UsageError(`Invalid task file ${quote(path)}: ${problem}`);
-  const lines = text.split(/\r\n|[\r\n]/).map((line) => line.trim());
+  const written = text.split(/\r\n|[\r\n]/);
+  const lines = written.map((line) => line.trim());
   const garbled = lines.findIndex((line) => /[\0\ufffd]/.test(line));
   if (garbled >= 0) throw invalid(`line ${garbled + 1} has a garbled character; save the file as UTF-8`);
-  const entries = isJsonLines(path, lines.find(hasContent))
+  const entries = isJsonLines(path, lines.values().filter(hasContent).take(2).toArray())
     ? jsonLines(lines)
-    : await yamlList(text, misreadings(lines), invalid);
+    : await yamlList(text, misreadings(written), invalid);
   if (entries.length === 0) throw invalid("it holds no task");
   if (entries.length > MAX_TASKS) throw invalid(`it holds more than ${MAX_TASKS} tasks; split it`);
   return entries;
@@ -47,10 +48,10 @@ export async function entriesIn(text: string, path: string): Promise<Entry[]> {
 
 const hasContent = (line: string): boolean => line !== "" && !line.startsWith("#");
 
-/** A JSON array is read as YAML, whatever the file is called. */
-function isJsonLines(path: string, firstLine = ""): boolean {
-  if (/\.(jsonl|ndjson)$/i.test(path)) return !firstLine.startsWith("[");
-  return !/\.ya?ml$/i.test(path) && firstLine.startsWith("{");
+/** Any other JSON, such as an array or `{"tasks": […]}`, is read as YAML, whatever the file is called. */
+function isJsonLines(path: string, [first = "", second = ""]: string[]): boolean {
+  if (/\.ya?ml$/i.test(path) || /^(\[|\{\s*"tasks"\s*:)/i.test(first + second)) return false;
+  return /\.(jsonl|ndjson)$/i.test(path) || (first.startsWith("{") && (first.endsWith("}") || second.startsWith("{")));
 }
 
 function jsonLines(lines: string[]): Entry[] {
@@ -79,28 +80,49 @@ async function yamlList(
   } catch (error) {
     throw error instanceof YamlError ? invalid(`line ${error.line}: ${error.message}`) : error;
   }
-  const list = isRecord(tree) && Object.keys(tree).join() === "tasks" ? tree.tasks : tree;
-  if (!Array.isArray(list)) throw invalid("expected a list of tasks, each with an id, an agent and a task");
+  const list = isRecord(tree) && Object.keys(tree).join().toLowerCase() === "tasks" ? Object.values(tree)[0] : tree;
+  if (!Array.isArray(list)) {
+    throw invalid("expected a list of tasks, at the top or alone under `tasks`, each with an id, an agent and a task");
+  }
   return list.map((item, index) => ({
     where: `task ${index + 1}`,
     read: () => parseTaskLine(asWritten(item, misread)),
   }));
 }
 
-const pairOf = (key: string, value: unknown): string => JSON.stringify([key, value]);
+/** White space is left out, since YAML folds it. */
+const pairOf = (key: string, value: unknown): string =>
+  JSON.stringify([key, typeof value === "string" ? value.replaceAll(/\s/g, "") : value]);
 
 /** YAML reads `id: 007` as 7, and `task: Fix #12` as "Fix". Gives what was written, by the key and what is read. */
 function misreadings(lines: string[]): Map<string, string> {
   const found = new Map<string, string>();
+  for (const [key, written] of plainValues(lines)) {
+    // After any other key, `#note` is more likely a comment than a part of the value.
+    const isCut = (key.toLowerCase() === "task" ? /\s#\S/ : /\s#\d/).exec(written)?.index === written.search(/\s#/);
+    if (isCut) found.set(pairOf(key, written.slice(0, written.search(/\s#/))), written);
+  }
   for (const line of lines) {
-    const comment = line.search(/\s#\S/);
-    const [, key, kept] = /^(?:- +)?(task): +([^"'].*)/i.exec(line.slice(0, comment)) ?? [];
-    if (key && comment >= 0) found.set(pairOf(key, kept!.trim()), kept + line.slice(comment));
     for (const [, key, number] of line.matchAll(/\b(\w{1,20}): +([\d+.-][\w.+-]*)/g)) {
       if (Number.isFinite(+number!) && `${+number!}` !== number) found.set(pairOf(key!, +number!), number!);
     }
   }
   return found;
+}
+
+/** Each key whose value has no quotes, with that value as written: it goes on while lines are indented past the key. */
+function* plainValues(lines: string[]): Generator<[key: string, written: string]> {
+  for (let at = 0; at < lines.length; at++) {
+    const [, indent = "", key, rest = ""] =
+      /^([ -]*)["']?([\w-]{1,20})["']? *:(?:\s+(?:[&!]\S*\s*)*(.*))?$/.exec(lines[at]!) ?? [];
+    // What stands under a bare key is a value only for the task. Any other may hold a list or a map.
+    if (!key || (!/^[^#]/.test(rest) && key.toLowerCase() !== "task")) continue;
+    const parts = [rest];
+    const goesOn = (line: string): boolean => !/\S/.test(line.slice(0, indent.length + 1));
+    while (at + 1 < lines.length && goesOn(lines[at + 1]!)) parts.push(lines[++at]!.trim());
+    const written = parts.slice(Math.max(0, parts.findIndex(hasContent))).join(" ").trim();
+    if (!/^["'|>[{]/.test(written)) yield [key, written];
+  }
 }
 
 function asWritten(item: unknown, misread: Map<string, string>): unknown {
