@@ -38,7 +38,7 @@ export interface DelegateOptions {
 
 export interface BatchHooks extends Omit<DelegateOptions, "onEvent"> {
   onEvent?(event: RunEvent, task: { id: string; agent: string }): void;
-  /** The result is in the file. */
+  /** The result is in the file, unless that cannot take it, and then the batch rejects. */
   onResult?(result: Result): void;
   onNotice?(message: string): void;
 }
@@ -99,6 +99,7 @@ export async function batch(tasks: string | BatchTask[], options: BatchOptions):
     signal: listener.signal,
     onNotice: listener.guarded((message) => options.onNotice?.(message)),
     onEvent: listener.guarded(({ id, plan: { agent } }, event) => options.onEvent?.(event, { id, agent })),
+    onUnsaved: listener.guarded((result) => options.onResult?.(result)),
     onResult: listener.guarded((_, result) => options.onResult?.(result)),
   });
 }

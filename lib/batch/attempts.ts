@@ -32,23 +32,47 @@ export interface AttemptOptions {
 
 /** Resolves to whether the task is done. Rejects only if its result cannot be saved. */
 export async function runTask(task: BatchTask, context: Context, options: AttemptOptions): Promise<boolean> {
-  const { id, hash, plan: { agent } } = task;
+  const { id, hash, plan: { agent, session } } = task;
   const { retries, signal, onRetry, save } = options;
+  let earlier: Envelope | undefined;
   for (let attempts = 1;; attempts++) {
     let verdict: "done" | "failed" | "again" | undefined;
-    await attempt(task, context, options, (envelope) => {
+    await attempt(task, context, options, (latest) => {
+      const envelope = earlier ? { ...latest, ...spentOn(earlier, latest, Boolean(session)) } : latest;
       const { status, error_code, task_id, patch } = envelope;
-      const isFinal = status === "done" || attempts > retries || signal.aborted ||
-        LASTING_FAILURES.includes(error_code);
-      verdict = isFinal ? status : "again";
-      if (isFinal) return save({ version: RESULTS_VERSION, id, agent, ...envelope, attempts, task_hash: hash });
-      const saved = patch ? `. Its changes are in ${savePatch(context.config, `${id}_${task_id}`, patch)}` : "";
-      onRetry(`Attempt ${attempts} failed [${error_code}]; trying again${saved}`);
+      const finish = (): void => {
+        verdict = status;
+        save({ version: RESULTS_VERSION, id, agent, ...envelope, attempts, task_hash: hash });
+      };
+      if (status === "done" || attempts > retries || signal.aborted || LASTING_FAILURES.includes(error_code)) {
+        return finish();
+      }
+      try {
+        const saved = patch ? `. Its changes are in ${savePatch(context.config, `${id}_${task_id}`, patch)}` : "";
+        onRetry(`Attempt ${attempts} failed [${error_code}]; trying again${saved}`);
+      } catch {
+        // As on a full disk. The result is then the one place for the patch.
+        return finish();
+      }
+      [verdict, earlier] = ["again", { ...envelope, output: "", final_message: "", patch: "" }];
     });
     if (verdict !== "again") return verdict === "done";
     const pause = Math.min(MAX_RETRY_MS, FIRST_RETRY_MS * 2 ** (attempts - 1));
     await sleep(pause, undefined, { signal }).catch(() => {/* The next attempt ends at once, as cancelled. */});
   }
+}
+
+/** What two attempts took together. In a session, the agent's cost already is that of the whole conversation. */
+function spentOn(earlier: Envelope, latest: Envelope, isSession: boolean): Pick<Envelope, "usage" | "duration_ms"> {
+  const usage = { ...earlier.usage, ...latest.usage };
+  for (const key of ["input_tokens", "output_tokens", "total_tokens", "cached_tokens"] as const) {
+    if (latest.usage[key] !== undefined) usage[key] = latest.usage[key] + (earlier.usage[key] ?? 0);
+  }
+  const [before, now] = [earlier.usage.cost, latest.usage.cost];
+  if (!isSession && now && before?.currency === now.currency) {
+    usage.cost = { ...now, amount: Number((before.amount + now.amount).toPrecision(12)) };
+  }
+  return { usage, duration_ms: earlier.duration_ms + latest.duration_ms };
 }
 
 /** Calls `save` exactly once, and rejects only if that throws. */

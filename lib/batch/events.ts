@@ -2,6 +2,7 @@ import { Failure, quote } from "../base/errors.ts";
 import { realPath } from "../base/paths.ts";
 import type { RunEvent } from "../task/events.ts";
 import { EventsFile } from "../task/events_file.ts";
+import type { Batch } from "./schema.ts";
 import type { BatchTask } from "./task.ts";
 
 /** `--events` gets the events of all tasks, and a task's own `events` those of its last attempt. */
@@ -9,8 +10,8 @@ export class BatchEvents {
   readonly #shared?: EventsFile;
   readonly #own = new Map<BatchTask, EventsFile>();
 
-  constructor(path?: string) {
-    if (path) this.#shared = new EventsFile(path);
+  constructor({ events, resume }: Batch) {
+    if (events) this.#shared = new EventsFile(events, resume);
   }
 
   write(task: BatchTask, event: RunEvent): void {

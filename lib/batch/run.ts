@@ -24,6 +24,8 @@ export interface BatchHooks {
   onEvent?(task: BatchTask, event: RunEvent): void;
   /** The result is in the file. */
   onResult?(task: BatchTask, result: Result): void;
+  /** The file cannot take the result. It was paid for, so it should go somewhere else. */
+  onUnsaved?(result: Result): void;
 }
 
 /** The real path of the results file. */
@@ -62,7 +64,7 @@ export async function runBatch(
   await copies.recover();
   const left = tasks.filter((task) => !rows.has(task));
   for (const { plan } of left) if (plan.checkout) await copies.prepare(plan);
-  const events = cleanups.use(new BatchEvents(batch.events));
+  const events = cleanups.use(new BatchEvents(batch));
   hooks.onBegin?.(left);
 
   const runOne = (task: BatchTask): Promise<boolean> =>
@@ -74,7 +76,12 @@ export async function runBatch(
       onEvent: (event) => (events.write(task, event), hooks.onEvent?.(task, event)),
       onRetry: (message) => noteFor(task, message),
       save(result): void {
-        results.append(result);
+        try {
+          results.append(result);
+        } catch (error) {
+          hooks.onUnsaved?.(result);
+          throw error;
+        }
         rows.set(task, rowOf(result));
         hooks.onResult?.(task, result);
       },

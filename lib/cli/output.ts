@@ -1,4 +1,5 @@
 import process from "node:process";
+import type { Readable } from "node:stream";
 import { styleText } from "node:util";
 import { Failure, hasCode, Interrupted, messageOf } from "../base/errors.ts";
 
@@ -27,6 +28,15 @@ function writeFailure(cause: unknown): Failure {
 /** Writes the result. Nothing else belongs on stdout. */
 export function print(content: string | Uint8Array): void {
   if (content.length > 0 && !outputFailed.aborted) write(process.stdout, content);
+}
+
+/** Passes on another program's output as it is, no faster than it is read. */
+export function relay(source: Readable, stream: NodeJS.WriteStream): void {
+  source.on("data", (chunk: Uint8Array) => {
+    write(stream, chunk);
+    source.pause();
+    writes.get(stream)!.then(() => source.resume());
+  });
 }
 
 export function printJson(value: unknown, indent = 2): void {

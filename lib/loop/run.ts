@@ -1,8 +1,10 @@
 import type { AskPermission } from "../acp/permissions.ts";
+import { abortable } from "../base/waiting.ts";
 import type { ModelConfig } from "../config/llm_schema.ts";
 import type { Config } from "../config/schema.ts";
 import { contextOf } from "../task/context.ts";
 import type { Envelope } from "../task/envelope.ts";
+import { withInput } from "../task/plan/plan.ts";
 import { planTools, type ToolsRequest } from "../task/plan/tools.ts";
 import { Transcript } from "../task/transcript.ts";
 import { Watchdog } from "../task/watchdog.ts";
@@ -14,6 +16,8 @@ import { noticesFor, toolboxFor } from "./toolbox.ts";
 
 export interface RunRequest extends ToolsRequest {
   task: string;
+  /** Text that follows the task. It loads no skill. */
+  input?: Promise<string>;
   skillsEnabled?: boolean;
   /** Over the config's `llm` keys. */
   llm: ModelConfig;
@@ -51,7 +55,8 @@ export async function runAgent(config: Config, request: RunRequest, options: Run
   const spawning = { depth: spawnDepth(config), models: [...models.profiles.keys()], emit, newLoop };
   const [tools, notices] = [withSpawn(toolbox.forLoop(), spawning), noticesFor(plan, context)];
   const watchdog = new Watchdog(config.timeout, options.signal);
-  const loop = newLoop({ task: request.task, tools, signal: watchdog.signal, emit });
+  const input = request.input && await abortable(request.input, watchdog.signal);
+  const loop = newLoop({ task: withInput(request.task, input), tools, signal: watchdog.signal, emit });
   const ended = await loop.run("run", notices);
   watchdog.stop();
   const envelope = { ...ended, sandbox: await toolbox.close(), usage: totals.usage, denied: totals.denied };

@@ -116,6 +116,7 @@ async function assemble<Found extends Reach>(
   return {
     backend: backend?.name ?? "off",
     policy: { ...found.policy, inForce: true },
+    env,
     layout,
     allowsNesting: enforcer.allowsNesting,
     async start(program) {

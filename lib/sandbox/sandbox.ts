@@ -42,6 +42,8 @@ export interface Denial {
 export interface Sandbox extends AsyncDisposable {
   backend: BackendName | "off";
   policy: Policy;
+  /** The variables that its programs start from. */
+  env: Record<string, string>;
   /** All that the operating system lets its programs reach. Missing when the backend is `off`. */
   layout?: Layout;
   /** Whether a program in it can make a sandbox of its own. */

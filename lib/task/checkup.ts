@@ -7,10 +7,13 @@ import { realPath, resolveUserPath } from "../base/paths.ts";
 import { isInsideAny, outermost } from "../sandbox/links.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Context } from "./context.ts";
+import { openPlanned } from "./exec.ts";
 import { type Plan, plan } from "./plan/plan.ts";
-import { profileNamed } from "./plan/profile.ts";
+import { profileFor } from "./plan/profile.ts";
 import { takesInHome } from "./plan/reach.ts";
+import { type Trial, trialsIn, tryCommand, unreachablePackages } from "./project_trial.ts";
 import { startAgent } from "./running_agent.ts";
+import type { Task } from "./schema.ts";
 import { Watchdog } from "./watchdog.ts";
 
 export interface Reach {
@@ -44,12 +47,12 @@ export interface CheckupOptions {
 
 /** People run `doctor` in their home folder, which no agent is given. An empty folder then stands in for a project. */
 export async function withIdlePlan<T>(
-  agent: string,
+  agent: string | undefined,
   context: Context,
   use: (plan: Plan) => T | Promise<T>,
 ): Promise<T> {
   const here = resolveUserPath(".");
-  const isHome = resolveUserPath(profileNamed(context.config, agent).cwd) === here && takesInHome(realPath(here));
+  const isHome = resolveUserPath(profileFor(context.config, { agent }).cwd) === here && takesInHome(realPath(here));
   const cwd = isHome ? mkdtempSync(join(tmpdir(), "your-project-")) : undefined;
   try {
     return await use(await plan({ agent, cwd }, context));
@@ -81,6 +84,23 @@ export function checkAgent(name: string, context: Context, options: CheckupOptio
       .then((signed_in) => ({ signed_in, error_code: "", error: "" }), failed);
     return { ...verdict, identity: redact(session.identity), sandbox: sandboxName, reach: reachOf(sandbox, plan) };
   }).catch(failed);
+}
+
+/** Tries the tools of the project that `flags` work in, read-only. Nothing where that is no project. */
+export async function checkProject(
+  flags: Task,
+  context: Context,
+  { timeoutMs, signal }: CheckupOptions,
+): Promise<Trial[]> {
+  const cwd = realPath(resolveUserPath(profileFor(context.config, flags).cwd || "."));
+  const lines = takesInHome(cwd) ? [] : trialsIn(cwd);
+  if (lines.length === 0) return [];
+  await using cleanups = new AsyncDisposableStack();
+  const watchdog = cleanups.adopt(new Watchdog(timeoutMs, signal), (watchdog) => watchdog.stop());
+  const sandbox = await openPlanned(await plan({ ...flags, readOnly: true }, context), context);
+  cleanups.defer(async () => void await sandbox.close());
+  const trials = await Promise.all(lines.map((line) => tryCommand(line, sandbox, watchdog.signal)));
+  return context.secrets.redactor.json([...trials, ...unreachablePackages(sandbox)]);
 }
 
 function reachOf({ policy, layout }: Sandbox, { statePaths }: Plan): Reach | undefined {

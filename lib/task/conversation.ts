@@ -101,6 +101,7 @@ export class Conversation {
       for (const { path, message } of plan.skills.warnings) {
         turn.emit({ type: "notice", message: `${path}: ${message}` });
       }
+      for (const message of plan.notices) turn.emit({ type: "notice", message });
       const saved = this.#saved;
       this.#release = await saved?.hold(
         () => this.#turn?.watchdog.abort(new Failure("cancelled", "Cancelled by `acp sessions cancel`")),

@@ -35,7 +35,7 @@ export class Copies {
   /** No copy gets the files in `leftOut`. */
   constructor({ config, secrets }: Context, onNotice: (message: string) => void, leftOut: string[] = []) {
     this.#config = config;
-    this.#onNotice = onNotice;
+    this.#onNotice = (message) => onNotice(secrets.redactor.text(message));
     // A pattern would also match code, and make the patch useless.
     this.#redact = (text) => secrets.redactor.byValue.text(text);
     this.#leftOut = [config.file, config.file_state_dir, config.file_cache_dir, ...leftOut].map(realPath);
@@ -68,12 +68,10 @@ export class Copies {
     });
     const moved = { ...plan, ...reachInCopy(plan, plan.asked, copy) };
     mkdirSync(moved.cwd, { recursive: true });
-    const envelope = await this.#withPatch(await run(moved), copy);
-    const { task_id, patch, worktree } = envelope;
-    if (save) save(envelope);
-    // What is printed may be lost in a pipe.
-    else worktree!.patch_file = patch ? savePatch(this.#config, task_id, patch) : "";
-    if (!worktree!.kept) await this.#remove(copy);
+    const patched = await this.#withPatch(await run(moved), copy);
+    save?.(patched);
+    const envelope = save ? patched : this.#withPatchFile(patched, copy);
+    if (!envelope.worktree!.kept) await this.#remove(copy);
     return envelope;
   }
 
@@ -91,6 +89,22 @@ export class Copies {
     if (missing.length === 0) return result;
     const message = `The patch lacks ${missing.join(", and ")}. The copy is kept in ${kept}`;
     return withFailure(result, new Failure("patch_incomplete", message));
+  }
+
+  /** What is printed may be lost in a pipe. If no file can be written, the answer is still given, and the copy stays. */
+  #withPatchFile(envelope: Envelope, copy: Copy): Envelope {
+    const { task_id, patch } = envelope;
+    const worktree = envelope.worktree!;
+    try {
+      worktree.patch_file = patch ? savePatch(this.#config, task_id, patch) : "";
+      return envelope;
+    } catch (cause) {
+      Object.assign(worktree, { patch_file: "", kept: worktree.kept || this.#keep(copy.folder) });
+      return withFailure(
+        envelope,
+        new Error(`Cannot save the patch: ${messageOf(cause)}. The copy is kept in ${worktree.kept}`),
+      );
+    }
   }
 
   #changesIn(copy: Copy): Promise<Changes> {
@@ -119,7 +133,12 @@ export class Copies {
   }
 
   #keep(folder: string): string {
-    return filesIn(keepFolder(this.#config, folder));
+    try {
+      return filesIn(keepFolder(this.#config, folder));
+    } catch {
+      // Even a new name takes room. Under its old one, the next run saves what is in it.
+      return filesIn(folder);
+    }
   }
 
   #remove(copy: Copy): Promise<void> {

@@ -1,4 +1,4 @@
-import { closeSync, openSync, writeFileSync } from "node:fs";
+import { closeSync, fstatSync, openSync, readSync, writeFileSync } from "node:fs";
 import { Failure, messageOf, quote, UsageError } from "../base/errors.ts";
 import { KIB } from "../base/text.ts";
 
@@ -13,10 +13,15 @@ export class EventsFile {
   #timer?: ReturnType<typeof setTimeout>;
   #error?: unknown;
 
-  constructor(path: string) {
+  /** `goesOn`: the events that the file holds stay, as they do in a stream such as /dev/stderr. */
+  constructor(path: string, goesOn = false) {
     this.#path = path;
+    if (path === "-") {
+      throw new UsageError('Cannot write events to "-": stdout is for the result; name a file, or /dev/stderr');
+    }
     try {
-      this.#descriptor = openSync(path, "w", 0o600);
+      this.#descriptor = openSync(path, goesOn ? "a+" : /^\/(dev|proc)\/(?!shm\/)/.test(path) ? "a" : "w", 0o600);
+      if (goesOn && endsMidLine(this.#descriptor)) this.#unwritten = "\n";
     } catch (cause) {
       throw new UsageError(`Cannot write events to ${quote(path)}: ${messageOf(cause)}`, { cause });
     }
@@ -46,4 +51,10 @@ export class EventsFile {
     }
     [this.#unwritten, this.#timer] = ["", undefined];
   }
+}
+
+/** As a kill leaves it. */
+function endsMidLine(descriptor: number): boolean {
+  const [{ size }, last] = [fstatSync(descriptor), new Uint8Array(1)];
+  return size > 0 && readSync(descriptor, last, 0, 1, size - 1) === 1 && last[0] !== 0x0a;
 }

@@ -20,10 +20,10 @@ export interface RunOptions extends TurnOptions {
 export async function run(
   plan: Plan,
   context: Context,
-  { ask, batch, signal, onEvent }: RunOptions = {},
+  { ask, batch, input, signal, onEvent }: RunOptions = {},
 ): Promise<Envelope> {
   const converse = (plan: Plan, options: TurnOptions): Promise<Envelope> =>
-    new Conversation(plan, context, ask).say(plan, { ...options, isLast: true });
+    new Conversation(plan, context, ask).say(plan, { ...options, input, isLast: true });
   if (!plan.checkout) {
     const envelope = await converse(plan, { signal, onEvent });
     batch?.save(envelope);
@@ -32,7 +32,7 @@ export async function run(
   const { Copies } = await import("./copies.ts");
   await using own = batch ? undefined : new Copies(context, (message) => onEvent?.({ type: "notice", message }));
   const envelope = await (batch?.copies ?? own!).work(plan, {
-    label: batch?.id ?? firstLine(context.secrets.redactor.text(plan.asked.task ?? "")),
+    label: firstLine(context.secrets.redactor.text(batch?.id ?? plan.asked.task ?? "")),
     // The task ends only once its patch is made.
     run: (moved) => converse(moved, { signal, onEvent: (event) => event.type !== "end" && onEvent?.(event) }),
     save: batch?.save,

@@ -26,6 +26,7 @@ export interface OutputSchema {
 export function readOutputSchema(value: string): Promise<OutputSchema> {
   if (!isSchemaFile(value)) return parseOutputSchema(value);
   const text = readUserFile(value, "output schema", MAX_FILE_BYTES);
+  if (text.includes("\ufffd")) throw invalid(value, "it has a garbled character; save it as UTF-8");
   if (!isInline(text)) throw new UsageError(`Invalid output schema ${quote(value)}: expected a JSON object`);
   return parseOutputSchema(text, value);
 }

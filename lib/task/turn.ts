@@ -1,8 +1,9 @@
 import { Failure } from "../base/errors.ts";
+import { abortable } from "../base/waiting.ts";
 import type { Redactor } from "../broker/redactor.ts";
 import { buildEnvelope, type Envelope, newTaskId } from "./envelope.ts";
 import { EVENTS_VERSION, type RunEvent } from "./events.ts";
-import type { Plan } from "./plan/plan.ts";
+import { type Plan, withInput } from "./plan/plan.ts";
 import { redactingEvents } from "./redacted_events.ts";
 import type { RunningAgent } from "./running_agent.ts";
 import { checkAnswer, correction } from "./structured_output.ts";
@@ -20,6 +21,8 @@ const CODE_BY_STOP_REASON = new Map([
 export interface TurnOptions {
   signal?: AbortSignal;
   onEvent?(event: RunEvent): void;
+  /** Text that follows the task, and may still be on its way. It is no part of the plan, so it loads no skill. */
+  input?: Promise<string>;
 }
 
 /** One task put to an agent: its deadline, what was said, and the verdict. */
@@ -31,10 +34,12 @@ export class Turn {
   readonly #transcript: Transcript;
   readonly #redactor: Redactor;
   readonly #onEvent?: (event: RunEvent) => void;
+  readonly #input?: Promise<string>;
   #stopReason = "";
   #json?: { value: unknown };
 
-  constructor(plan: Plan, redactor: Redactor, { signal, onEvent }: TurnOptions) {
+  constructor(plan: Plan, redactor: Redactor, { signal, onEvent, input }: TurnOptions) {
+    this.#input = input;
     this.#plan = plan;
     this.#redactor = redactor;
     this.#onEvent = onEvent && redactingEvents(redactor, onEvent);
@@ -51,8 +56,9 @@ export class Turn {
 
   /** Puts the task to the agent, and throws the `Failure` that the answer amounts to, if it is not a good one. */
   async run(agent: RunningAgent, preamble: string, isLast: boolean): Promise<void> {
-    const { asked: { task = "" }, outputSchema } = this.#plan;
+    const { asked, outputSchema } = this.#plan;
     const { signal } = this.watchdog;
+    const task = withInput(asked.task ?? "", this.#input && await this.watchdog.excuse(abortable(this.#input, signal)));
     const problems = async (): Promise<string[] | undefined> =>
       outputSchema && this.#stopReason === "end_turn"
         ? (await checkAnswer(outputSchema, this.#finalMessage)).problems

@@ -136,3 +136,19 @@ cliTest("over TLS the certificate is checked, and the proxy is used", async (wor
     assert.deepEqual([json.error, json.output, tunnels > 0], ["", "Secure", true], name);
   }
 }, { ignore: process.platform !== "linux" });
+
+cliTest("a remote agent's callbacks cannot write an agent's settings, even in a root", async (world) => {
+  const paths = [".claude/settings.json", ".codex/config.toml", "notes"].map((name) => join(world.home, name));
+  await serve(world, "ws", async ({ say, client }) => {
+    for (const path of paths) {
+      await client.request("fs/write_text_file", { sessionId, path, content: "{}" }).catch(() => {});
+    }
+    await say("Tried");
+  });
+  const { json } = await world.run([...SPAWN, "--write-root", world.home, "Go"]);
+  assert.deepEqual(
+    [json.denied.length, ...paths.map((path) => world.exists(path))],
+    [2, false, false, true],
+    json.error,
+  );
+}, { runtimes: ["binary"] });

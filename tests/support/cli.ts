@@ -63,13 +63,15 @@ export class World {
   }
 
   /** Starts the command. `output` grows while it runs; `done` resolves to `{ code, signal, stdout, stderr, json }`. */
-  start(args, { env = {}, cwd = this.project, command = this.command, ...options } = {}) {
+  start(args, { env = {}, cwd = this.project, command = this.command, holdsStdin = false, ...options } = {}) {
     const child = spawn(command[0], [...command.slice(1), ...args], { cwd, env: { ...this.env, ...env }, ...options });
     const output = { stdout: "", stderr: "" };
     for (const name of ["stdout", "stderr"]) {
       child[name]?.setEncoding("utf8").on("data", (text) => output[name] += text);
     }
     child.stdin?.on("error", () => {});
+    // These two would wait a while for piped input.
+    if (!holdsStdin && (args.includes("spawn") || args[0] === "run")) child.stdin?.end();
     const limit = setTimeout(() => child.kill("SIGKILL"), RUN_LIMIT_MS);
     const done = new Promise((resolve, reject) => {
       child.on("error", reject).on("close", (code, signal) =>
@@ -88,7 +90,7 @@ export class World {
   }
 
   run(args, { stdin = "", ...options } = {}) {
-    const { child, done } = this.start(args, options);
+    const { child, done } = this.start(args, { ...options, holdsStdin: true });
     child.stdin?.end(stdin);
     return done;
   }

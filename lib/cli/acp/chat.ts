@@ -1,6 +1,6 @@
 import process from "node:process";
 import { createInterface } from "node:readline";
-import { Interrupted } from "../../base/errors.ts";
+import { Interrupted, UsageError } from "../../base/errors.ts";
 import { abortable } from "../../base/waiting.ts";
 import type { Config } from "../../config/schema.ts";
 import { contextOf } from "../../task/context.ts";
@@ -11,6 +11,7 @@ import type { Task } from "../../task/schema.ts";
 import { EXIT, exitCodeOfError, exitCodeOfErrorCode } from "../exit_codes.ts";
 import { interruption } from "../interruption.ts";
 import { note, paint, printable, printJson } from "../output.ts";
+import { GARBLED_STDIN } from "../stdin.ts";
 import { AT_TERMINAL } from "../terminal.ts";
 import { terminalAsker } from "./ask.ts";
 import { TaskView } from "./view.ts";
@@ -81,6 +82,7 @@ async function* typedLines(signal: AbortSignal): AsyncGenerator<string> {
 async function* pipedLines(signal: AbortSignal): AsyncGenerator<string> {
   const lines = createInterface({ input: process.stdin, crlfDelay: Infinity })[Symbol.asyncIterator]();
   for (let next = await abortable(lines.next(), signal); !next.done; next = await abortable(lines.next(), signal)) {
+    if (/[\0\ufffd]/.test(next.value)) throw new UsageError(GARBLED_STDIN);
     yield next.value.trim();
   }
 }

@@ -9,6 +9,7 @@ export function addAcpCommands(acp: Command): void {
   addSpawn(acp);
   addBatchCommand(acp);
   addChat(acp);
+  addExec(acp);
   acp.command("agents").description("list the profiles and presets, and whether each can start")
     .option("--json", "print JSON")
     .addHelpText("after", examples("mistermorph acp agents"))
@@ -43,6 +44,33 @@ function addChat(acp: Command): void {
     .addHelpText("after", examples("mistermorph acp chat --agent claude --permissions ask"))
     .action(async (flags, command) => {
       process.exitCode = await (await import("./chat.ts")).chat(flags, await configOf(command));
+    });
+}
+
+function addExec(acp: Command): void {
+  const ofSandbox = {
+    agent: true,
+    cwd: true,
+    readOnly: true,
+    readRoot: true,
+    writeRoot: true,
+    denyPath: true,
+    env: true,
+    sandbox: true,
+    skill: true,
+    skillsDir: true,
+    timeout: true,
+  } as const;
+  withFlags(acp.command("exec"), taskSchema.pick(ofSandbox))
+    .description("run a command in the sandbox that the agent would get, or with no --agent, under the default policy")
+    .usage("[options] -- <command...>").argument("<command...>", "a program and its arguments")
+    .showHelpAfterError("Put -- before the command, as in: mistermorph acp exec -- npm test --silent")
+    .addHelpText(
+      "after",
+      examples("mistermorph acp exec -- npm test", "mistermorph acp exec --agent claude --read-only -- git status"),
+    )
+    .action(async (words, flags, command) => {
+      process.exitCode = await (await import("./exec.ts")).exec(words, flags, await configOf(command));
     });
 }
 

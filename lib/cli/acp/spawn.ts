@@ -9,7 +9,7 @@ import type { Task } from "../../task/schema.ts";
 import { exitCodeOfErrorCode } from "../exit_codes.ts";
 import { interruption } from "../interruption.ts";
 import { complain, note, printable, printJson } from "../output.ts";
-import { readStdin } from "../stdin.ts";
+import { pipedInput, readStdin } from "../stdin.ts";
 import { terminalAsker } from "./ask.ts";
 import { formatChanges, TaskView } from "./view.ts";
 
@@ -24,7 +24,10 @@ export async function spawn(task: Task, loadConfig: () => Promise<Config>): Prom
     signal = interruption();
     const view = new TaskView(task, Boolean(planned.outputSchema));
     const onEvent: typeof view.show = (event) => (events?.write(event), view.show(event));
-    return run(planned, context, { signal, onEvent, ask: terminalAsker(view.screen) });
+    const input = task.task === "-"
+      ? undefined
+      : pipedInput(MAX_TASK_LENGTH, (message) => onEvent({ type: "notice", message }));
+    return run(planned, context, { signal, onEvent, input, ask: terminalAsker(view.screen) });
   };
   const envelope = await start().catch((failure) => {
     complain(messageOf(failure));

@@ -1,5 +1,5 @@
 import { existsSync, fstatSync, statSync } from "node:fs";
-import { UsageError } from "../../base/errors.ts";
+import { quote, UsageError } from "../../base/errors.ts";
 import { planBatch } from "../../batch/plan.ts";
 import { resultsPathOf, runBatch } from "../../batch/run.ts";
 import type { Batch } from "../../batch/schema.ts";
@@ -11,6 +11,7 @@ import { type Context, contextOf } from "../../task/context.ts";
 import { terminalAsker } from "../acp/ask.ts";
 import { EXIT, exitCodeOfError } from "../exit_codes.ts";
 import { interruption } from "../interruption.ts";
+import { printJson } from "../output.ts";
 import { readStdin } from "../stdin.ts";
 import { Progress } from "./progress.ts";
 import { printPlan, printSummary } from "./report.ts";
@@ -36,6 +37,10 @@ export async function batch(file: string, flags: Batch & { dryRun?: boolean }, c
     onBegin: (left) => progress.begin(left, tasks.length - left.length),
     onEvent: (task, event) => progress.show(task, event),
     onResult: (task, result) => progress.finish(task, result),
+    onUnsaved(result): void {
+      progress.note(`The result of ${quote(result.id)} cannot be saved, so it is printed`);
+      printJson(result, 0);
+    },
   }).finally(() => progress.screen.end());
   printSummary(summary, flags);
   if (summary.done === summary.total) return EXIT.done;

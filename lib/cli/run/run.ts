@@ -11,8 +11,8 @@ import { terminalAsker } from "../acp/ask.ts";
 import { TaskView } from "../acp/view.ts";
 import { exitCodeOfErrorCode } from "../exit_codes.ts";
 import { interruption } from "../interruption.ts";
-import { complain, printJson } from "../output.ts";
-import { readStdin } from "../stdin.ts";
+import { complain, printJson, warn } from "../output.ts";
+import { pipedInput, readStdin } from "../stdin.ts";
 import { AT_TERMINAL } from "../terminal.ts";
 import type { RunFlags } from "./flags.ts";
 import { showInRun } from "./view.ts";
@@ -38,7 +38,7 @@ export async function run(
     const unsupported = UNSUPPORTED.find(([key]) => flags[key]);
     if (unsupported) throw new UsageError(`${unsupported[1]} is not supported: ${unsupported[2]}`);
     const config = withLimits(await loadConfig(), flags);
-    const request = { ...flags, task: await taskOf(task, flags), llm: modelOf(flags) };
+    const request = { ...flags, ...await taskOf(task, flags), llm: modelOf(flags) };
     if (flags.events) events = new EventsFile(flags.events);
     signal = interruption();
     const view = new TaskView({ json });
@@ -60,15 +60,19 @@ export async function run(
   return exitCodeOfErrorCode(result.error_code, signal);
 }
 
-async function taskOf(argument: string | undefined, { task: flag }: RunFlags): Promise<string> {
+async function taskOf(
+  argument: string | undefined,
+  { task: flag }: RunFlags,
+): Promise<{ task: string; input?: Promise<string> }> {
   if (argument && flag) throw new UsageError("The task is given twice: put it in quotes, with or without --task");
   const given = argument || flag;
   if (!given && AT_TERMINAL.stdin) {
     throw new UsageError('There is no task: try mistermorph run "Summarize README.md"');
   }
-  const task = given && given !== "-" ? given : await readStdin(MAX_TASK_LENGTH);
+  const isTyped = given && given !== "-";
+  const task = isTyped ? given : await readStdin(MAX_TASK_LENGTH);
   checkTask(task);
-  return task;
+  return { task, input: isTyped ? pipedInput(MAX_TASK_LENGTH, warn) : undefined };
 }
 
 /** In place, since a copy would read the values whose variables are unset. Delegated agents get the timeout too. */

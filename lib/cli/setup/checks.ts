@@ -6,9 +6,10 @@ import { findId } from "../../broker/grants.ts";
 import { resolveSecret } from "../../broker/secrets.ts";
 import type { Config } from "../../config/schema.ts";
 import { agentAvailability } from "../../task/availability.ts";
-import { checkAgent, type Checkup, type CheckupOptions } from "../../task/checkup.ts";
+import { checkAgent, checkProject, type Checkup, type CheckupOptions } from "../../task/checkup.ts";
 import type { Context } from "../../task/context.ts";
 import { configuredAgent, profileNamed } from "../../task/plan/profile.ts";
+import type { Task } from "../../task/schema.ts";
 import { listBackends } from "../../sandbox/backends/choose.ts";
 import type { SkillLibrary } from "../../skills/load.ts";
 
@@ -19,7 +20,7 @@ const AGENT_FIX = "Check that its command and args start ACP on stdio. If it nee
   "add them to read_roots, state_paths or inherit_env";
 
 export interface Finding {
-  check: "config" | "sandbox" | "skills" | "auth profile" | "agent";
+  check: "config" | "sandbox" | "skills" | "auth profile" | "project" | "agent";
   name: string;
   /** Only a `problem` fails the command. */
   status: "ok" | "note" | "problem";
@@ -77,6 +78,14 @@ export function checkAuthProfiles(config: Config): Finding[] {
       return finding("problem", messageOf(error));
     }
   });
+}
+
+export function checkTools(flags: Task, context: Context, options: CheckupOptions): Promise<Finding[]> {
+  return checkProject(flags, context, options).then(
+    (trials) => trials.map((trial) => ({ check: "project", ...trial })),
+    // A sandbox or an agent that does not work has a finding of its own.
+    (error) => [{ check: "project", name: "", status: "note", message: `not tried: ${messageOf(error)}` }],
+  );
 }
 
 /** Starts the `named` agents, or else every profile and installed preset that needs no download. */

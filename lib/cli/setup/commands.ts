@@ -9,8 +9,12 @@ export function addSetupCommands(program: Command, buildProgram: (args: string[]
     .addHelpText("after", examples("mistermorph init", "mistermorph init --config ci/mistermorph.yaml"))
     .action(async (flags, command) => (await import("./init.ts")).init(configFlag(command), flags));
 
-  program.command("doctor").description("check the config, the sandbox and each agent, and say how to fix them")
+  program.command("doctor").description(
+    "check the config, the sandbox, this project's tools and each agent, and say how to fix them",
+  )
     .option("-a, --agent <name>", "check this agent alone, and download it if need be (repeatable)", repeatable)
+    .option("--read-root <path>", "one more place that the project's tools may read (repeatable)", repeatable)
+    .option("--env <NAME[=value]>", "one more variable for them (repeatable)", repeatable)
     .addOption(
       new Option("--timeout <duration>", "the longest to wait for an agent").argParser(durationFlag)
         .default(120_000, "2m"),

@@ -10,7 +10,15 @@ import { EXIT } from "../exit_codes.ts";
 import { interruption } from "../interruption.ts";
 import { paint, print, printable, printJson } from "../output.ts";
 import { Screen } from "../screen.ts";
-import { checkAgents, checkAuthProfiles, checkConfig, checkSandbox, checkSkills, type Finding } from "./checks.ts";
+import {
+  checkAgents,
+  checkAuthProfiles,
+  checkConfig,
+  checkSandbox,
+  checkSkills,
+  checkTools,
+  type Finding,
+} from "./checks.ts";
 
 const MAX_PATHS_SHOWN = 6;
 const COLOURS = { ok: "green", note: "yellow", problem: "red" } as const;
@@ -18,6 +26,8 @@ const INDENT = " ".repeat("problem ".length);
 
 interface DoctorFlags {
   agent?: string[];
+  readRoot?: string[];
+  env?: string[];
   timeout: number;
   json?: boolean;
 }
@@ -32,7 +42,10 @@ export async function doctor(configFlag: string | undefined, flags: DoctorFlags)
   return problems.length ? EXIT.failed : EXIT.done;
 }
 
-async function examine(configFlag: string | undefined, { agent, timeout }: DoctorFlags): Promise<Finding[]> {
+async function examine(
+  configFlag: string | undefined,
+  { agent, readRoot, env, timeout }: DoctorFlags,
+): Promise<Finding[]> {
   const screen = new Screen();
   const signal = interruption();
   screen.begin("Starting the agents");
@@ -40,12 +53,14 @@ async function examine(configFlag: string | undefined, { agent, timeout }: Docto
     const config = await loadConfig(configFlag);
     const context = await contextOf(config);
     const onNotice = (message: string): void => screen.line(printable(message));
+    const options = { timeoutMs: timeout, signal, onNotice };
     const findings = [
       checkConfig(config),
       ...await checkSandbox(config),
       ...checkSkills(await context.library([])),
       ...checkAuthProfiles(config),
-      ...await checkAgents(context, agent, { timeoutMs: timeout, signal, onNotice }),
+      ...await checkTools({ agent: agent?.[0], readRoot, env }, context, options),
+      ...await checkAgents(context, agent, options),
     ];
     signal.throwIfAborted();
     return findings;

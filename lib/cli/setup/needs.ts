@@ -42,6 +42,8 @@ async function commandNeeds(command: string, args: string[], flags: Flags, conte
     case "acp spawn":
     case "acp chat":
       return [await skills(), ...agentNeeds(await plan({ ...flags, task: first }, context), context)];
+    case "acp exec":
+      return [await skills(), ...agentNeeds(await plan(flags, context), context)];
     case "acp batch": {
       // The results' lock lies beside them, and every batch saves the work in copies that a killed one left.
       const all: Needs[] = [{ read: paths(first), write: [...paths(flags.out).map(dirname), config.file_state_dir] }];
@@ -62,7 +64,7 @@ async function commandNeeds(command: string, args: string[], flags: Flags, conte
     case "doctor": {
       const usable = agentAvailability(config)
         .filter(({ source, status, can_start }) => source === "config" ? can_start : status === "installed");
-      const agents = [flags.agent ?? usable.map(({ name }) => name)].flat()
+      const agents = [undefined, flags.agent ?? usable.map(({ name }) => name)].flat()
         .map((name) => withIdlePlan(name, context, (plan) => agentNeeds(plan, context)));
       return [{ read: searchedFolders(), run: true }, await skills(), ...(await Promise.all(agents)).flat()];
     }

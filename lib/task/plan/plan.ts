@@ -1,9 +1,10 @@
 // The one place where a task's rights are decided. Nothing that happens later adds to them.
-import { presetNamed } from "../../agents/presets.ts";
 import { quote, unlessRefused, UsageError } from "../../base/errors.ts";
+import { resolveUserPath } from "../../base/paths.ts";
 import { MIB } from "../../base/text.ts";
 import type { Grant } from "../../broker/grants.ts";
-import type { AgentConfig, McpServerConfig } from "../../config/agent_schema.ts";
+import type { McpServerConfig } from "../../config/agent_schema.ts";
+import { statOf } from "../../sandbox/links.ts";
 import type { SkillLibrary } from "../../skills/load.ts";
 import type { Context } from "../context.ts";
 import { SavedSession } from "../saved_sessions.ts";
@@ -12,9 +13,10 @@ import { type OutputSchema, parseOutputSchema } from "../structured_output.ts";
 import { checkoutToCopy } from "./copy.ts";
 import { checkedMcpServers, locateMcpServer, readMcpConfig } from "./endpoints.ts";
 import { laidOver, wideningsOf } from "./narrowing.ts";
-import { type Launch, launchOf, profileNamed } from "./profile.ts";
+import { type Launch, launchOf, profileFor } from "./profile.ts";
 import { type Reach, reachOf, repositoryWithin } from "./reach.ts";
 import { type Rights, skillsAndKeys } from "./rights.ts";
+import { variablesOf } from "./variables.ts";
 
 export const MAX_TASK_LENGTH = 16 * MIB;
 
@@ -38,6 +40,8 @@ export interface Plan extends Rights, Reach, Launch {
   checkout?: string;
   /** What a trusted task adds to its parent's rights, in words. */
   widenings: string[];
+  /** What the user should know before it starts. */
+  notices: string[];
 }
 
 /** For a task that the user did not type: one from a task file, or from a model. */
@@ -56,9 +60,8 @@ export interface Parent {
 export async function plan(task: Task, context: Context, parent?: Parent): Promise<Plan> {
   const { config } = context;
   const asked = parent ? laidOver(task, parent.flags) : task;
-  if (!asked.agent) throw new UsageError("agent is missing: name one in the task, or pass --agent");
   if (asked.task !== undefined) checkTask(asked.task);
-  const profile = profileNamed(config, asked.agent);
+  const profile = profileFor(config, asked);
   const launch = launchOf(profile);
   const reach = reachOf(asked, profile, config);
   // Before any file that the task names is read.
@@ -81,7 +84,7 @@ export async function plan(task: Task, context: Context, parent?: Parent): Promi
     ...launch,
     ...reach,
     denyNames: [],
-    ...variablesOf(profile, launch, reach),
+    ...variablesOf(asked, profile, { ...launch, ...reach }, context.secrets),
     ...skillsAndKeys(asked, library, config, parent?.loop?.authProfiles),
     // Copied whole, so that an unset variable fails now and not halfway through the handshake.
     sessionOptions: structuredClone({ ...profile.session_options, ...options }),
@@ -94,6 +97,7 @@ export async function plan(task: Task, context: Context, parent?: Parent): Promi
     timeoutMs: asked.timeout ?? profile.timeout ?? config.timeout,
     idleTimeoutMs: asked.idleTimeout ?? profile.idle_timeout ?? 0,
     widenings,
+    notices: needlessDenials(asked, reach),
   };
   refuseSecretsIn(planned, context);
   if (asked.worktree) planned.checkout = checkoutToCopy(asked, reach, launch);
@@ -110,11 +114,24 @@ export function checkTask(task: string): void {
   }
 }
 
+/** In the task's own block: some agents would take a block that starts with `/` for a command. */
+export function withInput(task: string, input = ""): string {
+  const whole = input.trim() ? `${task}\n\n${input}` : task;
+  checkTask(whole);
+  return whole;
+}
+
 function allowedWidenings(task: Task, { flags, isTrusted, loop }: Parent, reach: Reach, given: () => Reach): string[] {
   // A model's schema never names a file. The flags make no reach in the home folder, where each task names its own.
   const widenings = wideningsOf(loop ? { ...task, outputSchema: undefined } : task, flags, reach, unlessRefused(given));
   if (widenings.length === 0 || isTrusted) return widenings;
   throw new UsageError(`it asks for ${widenings.join(", and ")}. If you mean that, pass --trust-file`);
+}
+
+/** A misspelt path, or a pattern, hides nothing. */
+function needlessDenials({ denyPath = [] }: Task, { cwd }: Reach): string[] {
+  return denyPath.filter((path) => ![".", cwd].some((from) => statOf(resolveUserPath(path, from))))
+    .map((path) => `--deny-path ${quote(path)} names nothing that is there now. It takes a path, and no pattern`);
 }
 
 function optionsIn({ option = [], model }: Task): Record<string, unknown> {
@@ -126,22 +143,6 @@ function parseOption(text: string): [string, unknown] {
   const [, key, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
   if (key === undefined) throw new UsageError(`Invalid --option ${quote(text)}: expected key=value`);
   return [key.trim(), value === "true" || value === "false" ? value === "true" : value];
-}
-
-function variablesOf(
-  profile: AgentConfig,
-  launch: Launch,
-  { permissions }: Reach,
-): Pick<Rights, "env" | "inheritEnv" | "keyVariables"> {
-  const { variables = [], dialect } = presetNamed(launch.preset) ?? {};
-  const env = { ...permissions !== "auto" && dialect?.asking?.env, ...profile.env };
-  return {
-    env,
-    // What we start for a remote agent is its terminals, which need no model key.
-    inheritEnv: [...launch.remote ? [] : variables, ...profile.inherit_env],
-    // Of `inherit_env`, only the names that look like a vendor's key.
-    keyVariables: [...variables, ...Object.keys(env), ...profile.inherit_env.map((name) => name.replace(/\*?$/, "*"))],
-  };
 }
 
 /** The sandbox filters the environment. These reach the agent by other ways. */

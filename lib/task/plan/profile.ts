@@ -8,6 +8,7 @@ import { type AgentConfig, agentSchema } from "../../config/agent_schema.ts";
 import type { Config } from "../../config/schema.ts";
 import { validate } from "../../config/validate.ts";
 import { findCommand } from "../../sandbox/process.ts";
+import type { Task } from "../schema.ts";
 import { checkedRemote } from "./endpoints.ts";
 
 export interface Launch {
@@ -29,6 +30,15 @@ export function agentNames(config: Config): string[] {
 
 export function configuredAgent(config: Config, name: string): AgentConfig | undefined {
   return config.acp.agents.find((agent) => agent.name.toLowerCase() === name.trim().toLowerCase());
+}
+
+/** With neither an agent nor a text, what is planned is a plain command, under the default policy. */
+export function profileFor(config: Config, { agent, task }: Task): AgentConfig {
+  if (agent) return profileNamed(config, agent);
+  if (agent === undefined && task === undefined) {
+    return validate(agentSchema, { name: "default", command: "sh" }, "profile");
+  }
+  throw new UsageError("agent is missing: name one in the task, or pass --agent");
 }
 
 export function profileNamed(config: Config, name: string): AgentConfig {

@@ -27,7 +27,7 @@ interface SpelledRoot {
 }
 
 export function reachOf(task: Task, profile: AgentConfig, config: Config): Reach {
-  const { readOnly, readRoot = [], writeRoot, subdirectory } = task;
+  const { readOnly, readRoot = [], writeRoot, denyPath = [], subdirectory } = task;
   if (readOnly && writeRoot?.length) throw new UsageError("Cannot use --read-only together with --write-root");
   const cwd = task.cwd ?? (profile.cwd || ".");
   const base = existingFolder(cwd, "cwd");
@@ -37,7 +37,9 @@ export function reachOf(task: Task, profile: AgentConfig, config: Config): Reach
   const writable = writeRoot ? here(writeRoot) : inBase(profile.write_roots ?? ["."]);
   const readable = [...inBase(profile.read_roots?.length ? profile.read_roots : ["."]), ...here(readRoot)];
   const roots = readOnly ? resolveRoots([...readable, ...writable], []) : resolveRoots(readable, writable);
-  const [state, denied] = [absolute(inBase(profile.state_paths)), absolute(inBase(profile.deny_paths))];
+  const state = absolute(inBase(profile.state_paths));
+  // Beside `--cwd`, a relative path could mean either place, and hiding the wrong one would leak the other.
+  const denied = [...new Set(absolute([...inBase([...profile.deny_paths, ...denyPath]), ...here(denyPath)]))];
   return {
     sandbox: task.sandbox ?? profile.sandbox ?? config.sandbox,
     permissions: task.permissions ?? profile.permissions,

@@ -1,0 +1,45 @@
+// From what a failed command printed to the flags that would give it what it reached for.
+import { homedir } from "node:os";
+import { resolve } from "node:path";
+import process from "node:process";
+import { forShell } from "../base/errors.ts";
+import { isInside } from "../base/paths.ts";
+import { ancestorsOf, isInsideAny, outermost, statOf, trace } from "../sandbox/links.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+
+const MAX_CLUES = 200;
+const MAX_REMEDIES = 3;
+/** In quotes, where it may hold spaces, or bare. */
+const PATH = /(?<=["'`‘])\/[^\n"'`’]+(?=["'`’])|(?<![\w/.~-])(?:~|\.\.)?\/[^\s"'`‘’:;,()<>[\]]+/g;
+const NAME = /\b[A-Z][A-Z0-9]*_[A-Z0-9_]+\b/g;
+const REFUSED_WRITE = /read-only file system|permission denied|EROFS|EACCES/i;
+
+/** Guesses: a command may name a path or a variable for another reason. Only what exists outside is offered. */
+export function remediesFor(output: string, { layout, policy, env }: Sandbox): string[] {
+  const names = [...new Set(output.match(NAME))].filter((name) => process.env[name] && env[name] === undefined);
+  const variables = names.map((name) => `--env ${name}`);
+  if (!layout) return variables.slice(0, MAX_REMEDIES);
+  const home = trace(homedir()).real;
+  const isUseful = (path: string): boolean =>
+    !isInside(home, path) && !/^\/(tmp|var|run|mnt|srv|home)?$/.test(path) &&
+    !isInsideAny(path, [...layout.hidden, ...policy.denyPaths]);
+  const [read, write] = [[] as string[], [] as string[]];
+  for (const line of output.split("\n").filter((line) => line.includes("/")).slice(-MAX_CLUES)) {
+    for (const [written] of line.matchAll(PATH)) {
+      const { real, stats } = trace(resolve(policy.cwd, written.replace(/^~/, home).replace(/(?<=\w)\.$/, "")));
+      if (isInsideAny(real, layout.writable)) continue;
+      const isReadable = isInsideAny(real, layout.readable);
+      if (stats && !isReadable) read.push(real);
+      // A file that is not there yet can only have been meant for writing.
+      else if (REFUSED_WRITE.test(line) || /cannot (create|touch)/.test(line)) {
+        write.push([real, ...ancestorsOf(real)].find(statOf)!);
+      }
+    }
+  }
+  const flags = (flag: string, paths: string[]): string[] =>
+    outermost(paths.filter(isUseful)).map((path) => `${flag} ${forShell(path)}`);
+  // The flag replaces the write roots, so those in force are named again.
+  const kept = flags("--write-root", policy.writeRoots);
+  const writing = flags("--write-root", write).map((flag) => [...kept, flag].join(" "));
+  return [...flags("--read-root", read), ...writing, ...variables].slice(0, MAX_REMEDIES);
+}
