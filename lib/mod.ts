@@ -5,9 +5,12 @@
  */
 import * as z from "zod";
 import { UsageError } from "./base/errors.ts";
+import { planBatch } from "./batch/plan.ts";
 import type { Result } from "./batch/result.ts";
-import type { batchSchema } from "./batch/schema.ts";
+import { resultsPathOf, runBatch } from "./batch/run.ts";
+import { batchSchema } from "./batch/schema.ts";
 import type { Summary } from "./batch/summary.ts";
+import { entriesOf, readTaskFile } from "./batch/task_file.ts";
 import { loadConfig } from "./config/load.ts";
 import { validate } from "./config/validate.ts";
 import { discoverSkills } from "./skills/load.ts";
@@ -58,19 +61,19 @@ const batchHooks = z.object({ ...delegateOptions.shape, onResult: callback, onNo
 export async function delegate(fields: Task, options: DelegateOptions = {}): Promise<Envelope> {
   let envelope: Envelope | undefined;
   try {
+    // All is read before the first wait, after which the caller may use its objects for another call.
     validate(delegateOptions, options, "options");
-    const task = parseFields(taskSchema, fields);
+    const [task, { config, signal, onEvent }] = [parseFields(taskSchema, fields), options];
     if (task.task === undefined) throw new UsageError("task is missing: say what the agent should do");
-    const context = await contextOf(await loadConfig(options.config));
+    const context = await contextOf(await loadConfig(config));
     const planned = await plan(task, context);
-    const events = task.events ? new EventsFile(task.events) : undefined;
-    using listener = new Listener(options.signal);
-    const onEvent = listener.guarded((event: RunEvent) => (events?.write(event), options.onEvent?.(event)));
-    try {
-      return envelope = await run(planned, context, { signal: listener.signal, onEvent });
-    } finally {
-      events?.close();
-    }
+    using events = new DisposableStack();
+    const file = task.events ? events.adopt(new EventsFile(task.events), (file) => file.close()) : undefined;
+    const listener = new Listener(signal);
+    const hear = listener.guarded((event: RunEvent) => (file?.write(event), onEvent?.(event)));
+    envelope = await run(planned, context, { signal: listener.signal, onEvent: hear });
+    if (envelope.error_code !== "cancelled") listener.rethrow();
+    return envelope;
   } catch (failure) {
     return envelope ? withFailure(envelope, failure) : buildEnvelope({ failure });
   }
@@ -81,27 +84,22 @@ export async function delegate(fields: Task, options: DelegateOptions = {}): Pro
  * there. Rejects if a task or an option is bad, with the `code` `invalid_request`, or if a result cannot be saved.
  */
 export async function batch(tasks: string | BatchTask[], options: BatchOptions): Promise<Summary> {
-  const [{ batchSchema }, { entriesOf, readTaskFile }, { planBatch }, { resultsPathOf, runBatch }] = await Promise.all([
-    import("./batch/schema.ts"),
-    import("./batch/task_file.ts"),
-    import("./batch/plan.ts"),
-    import("./batch/run.ts"),
-  ]);
   const settings = parseFields(batchSchema, options, Object.keys(batchHooks.shape));
   validate(batchHooks, options, "options");
   resultsPathOf(settings);
-  const context = await contextOf(await loadConfig(options.config));
-  const planned = typeof tasks === "string"
-    ? await planBatch(await readTaskFile(tasks), settings, context, tasks)
-    : await planBatch(entriesOf(tasks), settings, context);
-  using listener = new Listener(options.signal);
-  return await runBatch(planned, settings, context, {
+  const { config, signal, onEvent, onResult, onNotice } = options;
+  const [entries, file] = typeof tasks === "string" ? [await readTaskFile(tasks), tasks] : [entriesOf(tasks)];
+  const context = await contextOf(await loadConfig(config));
+  const listener = new Listener(signal);
+  const summary = await runBatch(await planBatch(entries, settings, context, file), settings, context, {
     signal: listener.signal,
-    onNotice: listener.guarded((message) => options.onNotice?.(message)),
-    onEvent: listener.guarded(({ id, plan: { agent } }, event) => options.onEvent?.(event, { id, agent })),
-    onUnsaved: listener.guarded((result) => options.onResult?.(result)),
-    onResult: listener.guarded((_, result) => options.onResult?.(result)),
+    onNotice: listener.guarded((message) => onNotice?.(message)),
+    onEvent: listener.guarded(({ id, plan: { agent } }, event) => onEvent?.(event, { id, agent })),
+    onResult: listener.guarded((_, result) => onResult?.(result)),
+    onUnsaved: listener.guarded((result) => onResult?.(result)),
   });
+  listener.rethrow();
+  return summary;
 }
 
 /** What `skills list --json` prints. */
@@ -109,7 +107,7 @@ export async function listSkills(
   options: { config?: string } & Pick<Task, "skillsDir" | "skillsDirs"> = {},
 ): Promise<{ skills: Skill[]; warnings: SkillWarning[] }> {
   const { skillsDir } = parseFields(taskSchema.pick({ skillsDir: true }), options, ["config"]);
-  validate(batchHooks, options, "options");
+  validate(z.object({ config: delegateOptions.shape.config }), options, "options");
   const { found, warnings } = await discoverSkills(await loadConfig(options.config), skillsDir, true);
   return { skills: [...found.keys()], warnings };
 }
@@ -123,18 +121,12 @@ class Listener {
     this.signal = outer ? AbortSignal.any([outer, this.#stop.signal]) : this.#stop.signal;
   }
 
-  /** A throw cancels the work, and comes out when this is disposed of. */
-  guarded<Args extends unknown[]>(listen: (...args: Args) => void): (...args: Args) => void {
-    return (...args) => {
-      try {
-        listen(...args);
-      } catch (error) {
-        this.#stop.abort(error);
-      }
-    };
+  /** A throw or a rejection cancels the work. */
+  guarded<Args extends unknown[]>(listen: (...args: Args) => unknown): (...args: Args) => void {
+    return (...args) => void Promise.try(listen, ...args).catch((error) => this.#stop.abort(error));
   }
 
-  [Symbol.dispose](): void {
+  rethrow(): void {
     this.#stop.signal.throwIfAborted();
   }
 }

@@ -1,7 +1,7 @@
 import parse from "parse-duration";
 
 /** Timers overflow past 2^31 ms and would fire at once. */
-const MAX_MS = 24 * 24 * 60 * 60 * 1000;
+export const MAX_DURATION_MS = 24 * 24 * 60 * 60 * 1000;
 const GO_DURATION = /^(0|(\d+(\.\d+)?(ms|s|m|h))+)$/;
 
 export const DURATION_HINT = "expected a duration such as 90s, 10m or 1h30m, up to 576h";
@@ -10,7 +10,7 @@ export const DURATION_HINT = "expected a duration such as 90s, 10m or 1h30m, up 
 export function parseDuration(text: string): number | undefined {
   const compact = text.toLowerCase().replaceAll(" ", "");
   const ms = GO_DURATION.test(compact) ? parse(compact) : null;
-  return ms === null || ms > MAX_MS ? undefined : ms;
+  return ms === null || ms > MAX_DURATION_MS ? undefined : ms;
 }
 
 export function formatDuration(ms: number): string {

@@ -1,5 +1,6 @@
 import { closeSync, fstatSync, openSync, readSync, writeFileSync } from "node:fs";
 import { Failure, messageOf, quote, UsageError } from "../base/errors.ts";
+import { resolveUserPath } from "../base/paths.ts";
 import { KIB } from "../base/text.ts";
 
 const FLUSH_MS = 50;
@@ -20,7 +21,11 @@ export class EventsFile {
       throw new UsageError('Cannot write events to "-": stdout is for the result; name a file, or /dev/stderr');
     }
     try {
-      this.#descriptor = openSync(path, goesOn ? "a+" : /^\/(dev|proc)\/(?!shm\/)/.test(path) ? "a" : "w", 0o600);
+      this.#descriptor = openSync(
+        resolveUserPath(path),
+        goesOn ? "a+" : /^\/(dev|proc)\/(?!shm\/)/.test(path) ? "a" : "w",
+        0o600,
+      );
       if (goesOn && endsMidLine(this.#descriptor)) this.#unwritten = "\n";
     } catch (cause) {
       throw new UsageError(`Cannot write events to ${quote(path)}: ${messageOf(cause)}`, { cause });

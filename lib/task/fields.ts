@@ -1,5 +1,6 @@
 // Keys as a program spells them. Nothing is guessed: a slip in `readOnly` must not end in a write.
 import type * as z from "zod";
+import { MAX_DURATION_MS } from "../base/duration.ts";
 import { quote, UsageError } from "../base/errors.ts";
 import { isRecord } from "../base/records.ts";
 import { suggest } from "../base/spelling.ts";
@@ -73,7 +74,7 @@ function fieldsOf(key: Key): [string, Field][] {
   if (key.isDuration) {
     fields.push([`${key.name}Ms`, {
       key,
-      convert: (value) => typeof value === "number" ? `${value}ms` : null,
+      convert: (value) => typeof value === "number" ? `${Math.min(value, MAX_DURATION_MS)}ms` : null,
       expected: "expected a number",
     }]);
   }

@@ -90,7 +90,7 @@ cliTest("ten tasks at once in copies each get their own patch, and leave the che
 
 cliTest("a listener that throws cancels its task, and not the program", async (world) => {
   const body = `return sh("echo started; sleep 30", {}, {
-    onEvent: ({ type }) => { if (type === "text") throw new Error("from the listener"); } })`;
+    onEvent: async ({ type }) => { if (type === "text") throw new Error("from the listener"); } })`;
   const { error_code, error, output } = await inProgram(world, body);
   assert.deepEqual([error_code, output], ["cancelled", "started\n"]);
   assert.match(error, /from the listener/);
