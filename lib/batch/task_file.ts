@@ -25,10 +25,10 @@ export function entriesOf(tasks: { id: unknown }[]): Entry[] {
   if (!Array.isArray(tasks) || tasks.length > MAX_TASKS) {
     throw new UsageError(`Expected the path of a task file, or a list of up to ${MAX_TASKS} tasks`);
   }
-  return Array.from(tasks, (task, index) => ({
-    where: `task ${index + 1}`,
-    read: () => withId(task?.id, parseFields(taskSchema, task, ["id"])),
-  }));
+  return Array.from(tasks, (given, index) => {
+    const task = isRecord(given) ? { ...given } : given;
+    return { where: `task ${index + 1}`, read: () => withId(task?.id, parseFields(taskSchema, task, ["id"])) };
+  });
 }
 
 /** The tasks in JSON Lines or YAML. */
@@ -97,36 +97,38 @@ const pairOf = (key: string, value: unknown): string =>
 /** YAML reads `id: 007` as 7, and `task: Fix #12` as "Fix". Gives what was written, by the key and what is read. */
 function misreadings(lines: string[]): Map<string, string> {
   const found = new Map<string, string>();
-  for (const [key, written] of plainValues(lines)) {
-    // After any other key, `#note` is more likely a comment than a part of the value.
-    const isCut = (key.toLowerCase() === "task" ? /\s#\S/ : /\s#\d/).exec(written)?.index === written.search(/\s#/);
-    if (isCut) found.set(pairOf(key, written.slice(0, written.search(/\s#/))), written);
+  for (const [key, written] of plainTasks(lines)) {
+    const comment = written.search(/\s#/);
+    if (comment >= 0 && /\S/.test(written.charAt(comment + 2))) {
+      found.set(pairOf(key, written.slice(0, comment)), written);
+    }
   }
   for (const line of lines) {
-    for (const [, key, number] of line.matchAll(/\b(\w{1,20}): +([\d+.-][\w.+-]*)/g)) {
+    for (const [, key, number] of line.matchAll(/\b(\w{1,64}): +([\d+.-][\w.+-]*)/g)) {
       if (Number.isFinite(+number!) && `${+number!}` !== number) found.set(pairOf(key!, +number!), number!);
     }
   }
   return found;
 }
 
-/** Each key whose value has no quotes, with that value as written: it goes on while lines are indented past the key. */
-function* plainValues(lines: string[]): Generator<[key: string, written: string]> {
+/** Each task that has no quotes, as it was written: it goes on while lines are indented past the key. */
+function* plainTasks(lines: string[]): Generator<[key: string, written: string]> {
   for (let at = 0; at < lines.length; at++) {
     const [, indent = "", key, rest = ""] =
       /^([ -]*)["']?([\w-]{1,20})["']? *:(?:\s+(?:[&!]\S*\s*)*(.*))?$/.exec(lines[at]!) ?? [];
     // What stands under a bare key is a value only for the task. Any other may hold a list or a map.
-    if (!key || (!/^[^#]/.test(rest) && key.toLowerCase() !== "task")) continue;
+    if (!key || (!/^[^#]/.test(rest) && !key.match(/^task$/i))) continue;
     const parts = [rest];
     const goesOn = (line: string): boolean => !/\S/.test(line.slice(0, indent.length + 1));
     while (at + 1 < lines.length && goesOn(lines[at + 1]!)) parts.push(lines[++at]!.trim());
     const written = parts.slice(Math.max(0, parts.findIndex(hasContent))).join(" ").trim();
-    if (!/^["'|>[{]/.test(written)) yield [key, written];
+    if (/^task$/i.test(key) && !/^["'|>[{]/.test(written)) yield [key, written];
   }
 }
 
 function asWritten(item: unknown, misread: Map<string, string>): unknown {
   for (const [key, value] of isRecord(item) ? Object.entries(item) : []) {
+    if (/^envs?$/i.test(key)) asWritten(value, misread);
     const written = typeof value !== "object" && misread.get(pairOf(key, value));
     if (written) throw new UsageError(`YAML reads ${key} ${quote(written)} as ${quote(value)}: put it in quotes`);
   }

@@ -46,11 +46,11 @@ export function withId(id: unknown, task: Task): TaskLine {
 }
 
 /** The value as a program would have passed it. */
-function asField(value: unknown, { map, isList, choices, fromText }: Key, key: string): unknown {
+function asField(value: unknown, { name, map, isList, choices, fromText }: Key, key: string): unknown {
   if (map === "whole" && isRecord(value)) return value;
   if (map === "pairs" && isRecord(value)) {
-    return Object.entries(value).map(([name, item]) =>
-      `${name}=${typeof item === "number" ? item : textOf(item, `${key}.${name}`)}`
+    return Object.entries(value).map(([inner, item]) =>
+      `${inner}=${typeof item === "number" && name === "option" ? item : textOf(item, `${key}.${inner}`)}`
     );
   }
   if (isList) return [value].flat().map((item) => filledText(item, key));

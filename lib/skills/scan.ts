@@ -1,6 +1,7 @@
-import { type Dirent, existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { type Dirent, existsSync, readdirSync, statSync } from "node:fs";
 import { basename } from "node:path";
 import { hasCode, messageOf, quote } from "../base/errors.ts";
+import { realPath } from "../base/paths.ts";
 import { isIgnoredFolder, READY_FOLDER, skillFileAmong, type SkillWarning } from "./skill.ts";
 
 const MAX_DEPTH = 32;
@@ -45,7 +46,7 @@ export function scanRoots(
     const file = `${folder}/${entry.name}`;
     attempt(file, () => {
       refusePrivate(folder);
-      const fileTarget = entry.isSymbolicLink() ? refusePrivate(realpathSync.native(file)) : undefined;
+      const fileTarget = entry.isSymbolicLink() ? refusePrivate(realPath(file)) : undefined;
       if (!(fileTarget ? statSync(fileTarget) : entry).isFile()) throw new Error("it is not a regular file");
       locations.push({ id: id || basename(folder), root, folder, file, fileTarget });
     });
@@ -72,7 +73,7 @@ export function scanRoots(
     for (const entry of closed ? [] : inner.filter((entry) => entry.isSymbolicLink())) {
       const path = `${folder}/${entry.name}`;
       attempt(path, () => {
-        const real = realpathSync.native(path);
+        const real = realPath(path);
         if (visited.has(real)) throw new Error(`it is a duplicate link to ${quote(real)}`);
         if (statSync(real).isDirectory()) descend(entry.name, refusePrivate(real));
       });
@@ -81,11 +82,11 @@ export function scanRoots(
 
   for (const root of roots) {
     attempt(root, () => {
-      const real = realpathSync.native(root);
+      const real = realPath(root);
       visit(real, real, "", 0, false);
       // Between the two renames of a swap, the new copy is the only one.
       const ready = `${real}/${READY_FOLDER}`;
-      if (!existsSync(ready) || realpathSync.native(ready) !== ready) return;
+      if (!existsSync(ready) || realPath(ready) !== ready) return;
       for (const entry of readdirSync(ready, { withFileTypes: true })) {
         const isAway = entry.isDirectory() && !existsSync(`${real}/${entry.name}`);
         if (isAway) visit(real, `${ready}/${entry.name}`, entry.name, 1, false);

@@ -2,17 +2,19 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { errorCodeOf, messageOf } from "../base/errors.ts";
+import { errorCodeOf, messageOf, UsageError } from "../base/errors.ts";
 import { realPath, resolveUserPath } from "../base/paths.ts";
+import { openSandbox } from "../guard/open.ts";
 import { isInsideAny, outermost } from "../sandbox/links.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Context } from "./context.ts";
-import { openPlanned } from "./exec.ts";
 import { type Plan, plan } from "./plan/plan.ts";
 import { profileFor } from "./plan/profile.ts";
 import { takesInHome } from "./plan/reach.ts";
 import { type Trial, trialsIn, tryCommand, unreachablePackages } from "./project_trial.ts";
+import { CREDENTIAL } from "./remedies.ts";
 import { startAgent } from "./running_agent.ts";
+import { sandboxRequestOf } from "./sandbox_request.ts";
 import type { Task } from "./schema.ts";
 import { Watchdog } from "./watchdog.ts";
 
@@ -97,7 +99,13 @@ export async function checkProject(
   if (lines.length === 0) return [];
   await using cleanups = new AsyncDisposableStack();
   const watchdog = cleanups.adopt(new Watchdog(timeoutMs, signal), (watchdog) => watchdog.stop());
-  const sandbox = await openPlanned(await plan({ ...flags, readOnly: true }, context), context);
+  const request = sandboxRequestOf(await plan({ ...flags, readOnly: true }, context), context);
+  // The checkout can choose what these tools run, so they get a sandbox, and neither the agent's key nor its login.
+  if (request.backend === "off") throw new UsageError("the sandbox is off");
+  const isSecret = (name: string, value: string): boolean =>
+    (CREDENTIAL.test(name) && !flags.env?.some((item) => item.split("=")[0] === name)) ||
+    Boolean(request.isSecret?.(name, value));
+  const sandbox = await openSandbox({ ...request, isSecret });
   cleanups.defer(async () => void await sandbox.close());
   const trials = await Promise.all(lines.map((line) => tryCommand(line, sandbox, watchdog.signal)));
   return context.secrets.redactor.json([...trials, ...unreachablePackages(sandbox)]);

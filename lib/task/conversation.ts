@@ -6,6 +6,7 @@ import type { Denial } from "../sandbox/sandbox.ts";
 import type { Context } from "./context.ts";
 import { type Envelope, firstLine } from "./envelope.ts";
 import type { RunEvent } from "./events.ts";
+import { noticesOf } from "./notices.ts";
 import type { Plan } from "./plan/plan.ts";
 import { type RunningAgent, startAgent } from "./running_agent.ts";
 import { SavedSession } from "./saved_sessions.ts";
@@ -98,10 +99,7 @@ export class Conversation {
     const plan = this.#plan;
     const { signal } = turn.watchdog;
     if (!this.#agent) {
-      for (const { path, message } of plan.skills.warnings) {
-        turn.emit({ type: "notice", message: `${path}: ${message}` });
-      }
-      for (const message of plan.notices) turn.emit({ type: "notice", message });
+      for (const message of noticesOf(plan)) turn.emit({ type: "notice", message });
       const saved = this.#saved;
       this.#release = await saved?.hold(
         () => this.#turn?.watchdog.abort(new Failure("cancelled", "Cancelled by `acp sessions cancel`")),

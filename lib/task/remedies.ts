@@ -12,16 +12,21 @@ const MAX_REMEDIES = 3;
 /** In quotes, where it may hold spaces, or bare. */
 const PATH = /(?<=["'`‘])\/[^\n"'`’]+(?=["'`’])|(?<![\w/.~-])(?:~|\.\.)?\/[^\s"'`‘’:;,()<>[\]]+/g;
 const NAME = /\b[A-Z][A-Z0-9]*_[A-Z0-9_]+\b/g;
+/** The command chooses what it prints, so what looks like a credential is never offered. */
+export const CREDENTIAL =
+  /key|token|secret|passw|credential|auth|login|cookie|_URL$|_DSN$|\.(ssh|gnupg|aws|azure|kube|docker|netrc|npmrc|pypirc|pgpass|env|pem)\b|\/(gh|gcloud)(\/|$)/i;
 const REFUSED_WRITE = /read-only file system|permission denied|EROFS|EACCES/i;
 
 /** Guesses: a command may name a path or a variable for another reason. Only what exists outside is offered. */
 export function remediesFor(output: string, { layout, policy, env }: Sandbox): string[] {
-  const names = [...new Set(output.match(NAME))].filter((name) => process.env[name] && env[name] === undefined);
+  const names = [...new Set(output.match(NAME))].filter((name) =>
+    process.env[name] && env[name] === undefined && !CREDENTIAL.test(name)
+  );
   const variables = names.map((name) => `--env ${name}`);
   if (!layout) return variables.slice(0, MAX_REMEDIES);
   const home = trace(homedir()).real;
   const isUseful = (path: string): boolean =>
-    !isInside(home, path) && !/^\/(tmp|var|run|mnt|srv|home)?$/.test(path) &&
+    !isInside(home, path) && !CREDENTIAL.test(path) && !/^\/(tmp|var|run|mnt|srv|home)?$/.test(path) &&
     !isInsideAny(path, [...layout.hidden, ...policy.denyPaths]);
   const [read, write] = [[] as string[], [] as string[]];
   for (const line of output.split("\n").filter((line) => line.includes("/")).slice(-MAX_CLUES)) {
@@ -39,7 +44,8 @@ export function remediesFor(output: string, { layout, policy, env }: Sandbox): s
   const flags = (flag: string, paths: string[]): string[] =>
     outermost(paths.filter(isUseful)).map((path) => `${flag} ${forShell(path)}`);
   // The flag replaces the write roots, so those in force are named again.
-  const kept = flags("--write-root", policy.writeRoots);
-  const writing = flags("--write-root", write).map((flag) => [...kept, flag].join(" "));
+  const kept = policy.writeRoots.map((root) => `--write-root ${forShell(root)}`);
+  // With none, the user asked for no writing.
+  const writing = kept.length ? flags("--write-root", write).map((flag) => [...kept, flag].join(" ")) : [];
   return [...flags("--read-root", read), ...writing, ...variables].slice(0, MAX_REMEDIES);
 }

@@ -48,7 +48,7 @@ export const taskSchema = z.object({
   readOnly: toggle({ help: "let the agent write nothing in your folders", widens: "reach" }),
   readRoot: list("path", { help: "one more place that the agent may read", ...PATH }),
   writeRoot: list("path", { help: "where the agent may write, in place of its cwd", ...PATH, replaces: true }),
-  denyPath: list("path", { help: "a file or folder to hide, even inside a root", widens: false }),
+  denyPath: list("path", { help: "a file or folder to hide, even inside a root", widens: "reach" }),
   env: list("NAME[=value]", {
     help: "a variable to set, or with no value, one of yours to pass on",
     widens: (item) => `the variable ${item.split("=")[0]}`,

@@ -75,6 +75,10 @@ cliTest("a task file needs --trust-file for env, and none for deny_path", async 
   const tasks = { a: { task: "echo $A", env: { A: 1 } } };
   assert.match((await runBatch(world, tasks)).stderr, /it asks for the variable A\./);
   assert.equal((await runBatch(world, tasks, ["--trust-file"])).results.a.output, "1\n");
+  assert.match(
+    (await runBatch(world, { c: { task: "true", deny_path: "/etc/hosts" } }, ["--resume"])).stderr,
+    /asks for hiding/,
+  );
   const { results } = await runBatch(world, { b: { task: "cat secret || echo hidden", deny_path: "secret" } }, [
     "--resume",
   ]);
@@ -121,4 +125,35 @@ backendTest("doctor tries a project's tools and git, and names the flags that me
     make: "ok",
     yarn: "ok",
   }]);
+}, ONCE);
+
+cliTest(
+  "--deny-path is refused where nothing would hide, and says when git's history holds the path",
+  async (world) => {
+    makeRepository(world);
+    assert.equal((await exec(world, ["--sandbox", "off", "--deny-path", "tracked"], "cat tracked")).code, 2);
+    assert.match((await exec(world, ["--deny-path", "tracked"], "true")).stderr, /history still holds it/);
+  },
+  { ...ONCE, ignore: !WORKING.includes("bubblewrap") },
+);
+
+cliTest("a command cannot make us suggest a credential", async (world) => {
+  const key = world.write(join(world.home, ".ssh/id"), "decoy");
+  world.env.AWS_SECRET_ACCESS_KEY = "decoy";
+  assert.equal((await exec(world, [], `echo ${key} AWS_SECRET_ACCESS_KEY; exit 1`)).stderr, "");
+}, ONCE);
+
+cliTest("doctor runs a checkout's own program only in a sandbox, and with no key", async (world) => {
+  world.write(".venv/pyvenv.cfg", "");
+  world.write(".venv/bin/python", `#!/bin/sh\necho "key=$ANTHROPIC_API_KEY."; touch ${world.outside}/made; exit 1`, {
+    mode: 0o755,
+  });
+  world.env.ANTHROPIC_API_KEY = "decoy-key";
+  for (
+    const [sandbox, expected] of [["auto", /fails in the sandbox: key=\./], ["off", /not tried: the sandbox is off/]]
+  ) {
+    world.config({ sandbox, acp: { agents: [{ ...scriptedAgent("hello"), preset: "claude" }] } });
+    assert.match((await world.run(["doctor", "--agent", "scripted"])).stdout, expected);
+  }
+  assert.equal(world.exists("../outside/made"), false);
 }, ONCE);

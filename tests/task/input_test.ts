@@ -77,14 +77,15 @@ Deno.test("a # that YAML would take for a comment is refused, on whichever line 
     "task:\n    Fix the bug\n\n    from #12",
     "Task: &a Fix\t#12",
     '"task": Fix #twelve',
-    "task: Go\n  session: bug #12",
+    "task: Go\n  env:\n    PYTHON: 3.10",
+    "task: Go\n  env: { ID: 007 }",
   ];
   for (const lines of cut) {
     await assert.rejects(tasksIn(`- id: a\n  ${lines}\n`), /YAML reads .*put it in quotes/, lines);
   }
   const whole = {
     "task: Fix the bug\n    today # soon #12": "Fix the bug today",
-    "task: Go\n  #model: old\n  timeout: 1m #short": "Go",
+    "task: Go\n  #model: old\n  timeout: 1m #10m was too long": "Go",
     "task: >-\n    Fix\n    task: it #12": "Fix task: it #12",
     'task: "Fix\n    #12"': "Fix #12",
   };

@@ -88,10 +88,8 @@ cliTest("with no /proc, what needs it says so, and the rest works", async (world
   const { json } = await world.run([...SPAWN, "echo hi"], { command });
   assert.deepEqual([json.error_code, /it needs \/proc/.test(json.error)], ["sandbox_unavailable", true], json.error);
   assert.equal((await world.run([...SPAWN, "--sandbox", "off", "echo hi"], { command })).json.output, "hi\n");
-  for (const args of [["skills", "install", "--yes"], ["skills", "list"]]) {
-    const { code, stderr } = await world.run(args, { command });
-    assert.equal(code, 0, stderr);
-  }
+  assert.equal((await world.run(["skills", "install", "--yes"], { command })).code, 0);
+  assert.equal((await world.run(["skills", "list", "--json"], { command })).json.skills.length, 3);
 }, IN_NAMESPACE);
 
 cliTest("with no HOME and no account, the error says to set HOME", async (world) => {

@@ -4,12 +4,14 @@ import { hasCode, messageOf } from "../../base/errors.ts";
 import type { Config } from "../../config/schema.ts";
 import { contextOf } from "../../task/context.ts";
 import { execute, openPlanned } from "../../task/exec.ts";
+import { noticesOf } from "../../task/notices.ts";
 import { plan } from "../../task/plan/plan.ts";
 import { remediesFor } from "../../task/remedies.ts";
 import type { Task } from "../../task/schema.ts";
 import { Watchdog } from "../../task/watchdog.ts";
+import { exitCodeOfError } from "../exit_codes.ts";
 import { interruption } from "../interruption.ts";
-import { complain, relay } from "../output.ts";
+import { complain, outputFailed, relay } from "../output.ts";
 import { TaskView } from "./view.ts";
 
 /** As in a shell. */
@@ -21,7 +23,7 @@ export async function exec([command, ...args]: string[], flags: Task, config: Co
   const planned = await plan(flags, context);
   const view = new TaskView({});
   const notice = (message: string): void => view.show({ type: "notice", message });
-  planned.notices.forEach(notice);
+  noticesOf(planned).forEach(notice);
   await using cleanups = new AsyncDisposableStack();
   const { signal } = cleanups.adopt(new Watchdog(flags.timeout ?? 0, interruption()), (watchdog) => watchdog.stop());
   const sandbox = cleanups.adopt(await openPlanned(planned, context), async (sandbox) => {
@@ -37,6 +39,8 @@ export async function exec([command, ...args]: string[], flags: Task, config: Co
     if (remedies.length) notice(`It may have reached for what it was not given. Try ${remedies.join(", or ")}`);
     return exit.exitCode ?? 128 + constants.signals[exit.signal as NodeJS.Signals];
   } catch (error) {
+    // A reader that has seen enough is no error worth a message.
+    if (error === outputFailed.reason) return exitCodeOfError(error);
     if (!hasCode(error, "start_failed")) throw error;
     complain(messageOf(error));
     return NOT_FOUND;

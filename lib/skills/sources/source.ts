@@ -1,7 +1,7 @@
-import { existsSync, realpathSync, statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { quote, UsageError } from "../../base/errors.ts";
-import { resolveUserPath } from "../../base/paths.ts";
+import { realPath, resolveUserPath } from "../../base/paths.ts";
 import { checkRemote, checkTransport, isSsh } from "./transport.ts";
 
 /** Where skills come from, as the lock file records it. */
@@ -58,7 +58,7 @@ function localSource(path: string): Source {
   if (!statSync(path).isDirectory()) {
     throw new UsageError(`Cannot install from ${quote(path)}: it is a file; give the skill's own folder`);
   }
-  const location = realpathSync.native(path);
+  const location = realPath(path);
   const isBare = existsSync(`${location}/HEAD`) && existsSync(`${location}/objects`);
   return isBare ? { type: "git", location: pathToFileURL(location).href } : { type: "local", location };
 }

@@ -59,7 +59,13 @@ export function wideningsOf(task: Task, flags: Task, reach: Reach, given?: Reach
     !isInsideAny(path, reach.denyPaths) &&
     [...reach.readRoots, ...reach.writeRoots].some((root) => isInside(path, root) || isInside(root, path))
   );
+  // Outside the roots lie the settings that restrain an agent, such as an administrator's.
+  const roots = [given, reach].flatMap((some) => [...some?.readRoots ?? [], ...some?.writeRoots ?? []]);
+  const lifted = task.denyPath
+    ? reach.denyPaths.filter((path) => !isInsideAny(path, [...roots, ...given?.denyPaths ?? []]))
+    : [];
   return [
+    ...lifted.map((path) => `hiding ${quote(path)}, which is outside its roots`),
     ...task.sandbox === "off" && given?.sandbox !== "off" ? ["running with no sandbox"] : [],
     ...task.permissions && isLooser(task.permissions, given?.permissions ?? "deny")
       ? [`permissions: ${task.permissions}`]

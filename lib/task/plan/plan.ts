@@ -1,10 +1,8 @@
 // The one place where a task's rights are decided. Nothing that happens later adds to them.
 import { quote, unlessRefused, UsageError } from "../../base/errors.ts";
-import { resolveUserPath } from "../../base/paths.ts";
 import { MIB } from "../../base/text.ts";
 import type { Grant } from "../../broker/grants.ts";
 import type { McpServerConfig } from "../../config/agent_schema.ts";
-import { statOf } from "../../sandbox/links.ts";
 import type { SkillLibrary } from "../../skills/load.ts";
 import type { Context } from "../context.ts";
 import { SavedSession } from "../saved_sessions.ts";
@@ -40,8 +38,6 @@ export interface Plan extends Rights, Reach, Launch {
   checkout?: string;
   /** What a trusted task adds to its parent's rights, in words. */
   widenings: string[];
-  /** What the user should know before it starts. */
-  notices: string[];
 }
 
 /** For a task that the user did not type: one from a task file, or from a model. */
@@ -97,7 +93,6 @@ export async function plan(task: Task, context: Context, parent?: Parent): Promi
     timeoutMs: asked.timeout ?? profile.timeout ?? config.timeout,
     idleTimeoutMs: asked.idleTimeout ?? profile.idle_timeout ?? 0,
     widenings,
-    notices: needlessDenials(asked, reach),
   };
   refuseSecretsIn(planned, context);
   if (asked.worktree) planned.checkout = checkoutToCopy(asked, reach, launch);
@@ -126,12 +121,6 @@ function allowedWidenings(task: Task, { flags, isTrusted, loop }: Parent, reach:
   const widenings = wideningsOf(loop ? { ...task, outputSchema: undefined } : task, flags, reach, unlessRefused(given));
   if (widenings.length === 0 || isTrusted) return widenings;
   throw new UsageError(`it asks for ${widenings.join(", and ")}. If you mean that, pass --trust-file`);
-}
-
-/** A misspelt path, or a pattern, hides nothing. */
-function needlessDenials({ denyPath = [] }: Task, { cwd }: Reach): string[] {
-  return denyPath.filter((path) => ![".", cwd].some((from) => statOf(resolveUserPath(path, from))))
-    .map((path) => `--deny-path ${quote(path)} names nothing that is there now. It takes a path, and no pattern`);
 }
 
 function optionsIn({ option = [], model }: Task): Record<string, unknown> {

@@ -29,6 +29,10 @@ interface SpelledRoot {
 export function reachOf(task: Task, profile: AgentConfig, config: Config): Reach {
   const { readOnly, readRoot = [], writeRoot, denyPath = [], subdirectory } = task;
   if (readOnly && writeRoot?.length) throw new UsageError("Cannot use --read-only together with --write-root");
+  const sandbox = task.sandbox ?? profile.sandbox ?? config.sandbox;
+  if (sandbox === "off" && denyPath.length) {
+    throw new UsageError("Cannot use --deny-path with the sandbox off: nothing would hide it");
+  }
   const cwd = task.cwd ?? (profile.cwd || ".");
   const base = existingFolder(cwd, "cwd");
   const inBase = (paths: string[]): SpelledRoot[] => paths.map((path) => ({ path, from: base }));
@@ -41,7 +45,7 @@ export function reachOf(task: Task, profile: AgentConfig, config: Config): Reach
   // Beside `--cwd`, a relative path could mean either place, and hiding the wrong one would leak the other.
   const denied = [...new Set(absolute([...inBase([...profile.deny_paths, ...denyPath]), ...here(denyPath)]))];
   return {
-    sandbox: task.sandbox ?? profile.sandbox ?? config.sandbox,
+    sandbox,
     permissions: task.permissions ?? profile.permissions,
     cwd: subdirectory ? subdirectoryOf(subdirectory, base, [...roots.readRoots, ...roots.writeRoots]) : base,
     ...roots,
