@@ -14,8 +14,8 @@ const KEPT_OUTPUT_BYTES = 16 * KIB;
 const TERM_GRACE_MS = 1000;
 
 /** The agent itself is neither installed nor started, and the command adds nothing to what may be read. */
-export function openPlanned(plan: Plan, context: Context): Promise<Sandbox> {
-  return openSandbox(plan.remote ? sandboxRequestOf(plan, context) : agentRequestOf(plan, context, plan));
+export function openPlanned(plan: Plan, context: Context, onNotice: (message: string) => void): Promise<Sandbox> {
+  return openSandbox(plan.remote ? sandboxRequestOf(plan, context) : agentRequestOf(plan, context, plan), onNotice);
 }
 
 /** Runs a program to its end, or until `signal` aborts. `connect` is given its streams. `output` is the end of both. */

@@ -26,7 +26,7 @@ export async function exec([command, ...args]: string[], flags: Task, config: Co
   noticesOf(planned).forEach(notice);
   await using cleanups = new AsyncDisposableStack();
   const { signal } = cleanups.adopt(new Watchdog(flags.timeout ?? 0, interruption()), (watchdog) => watchdog.stop());
-  const sandbox = cleanups.adopt(await openPlanned(planned, context), async (sandbox) => {
+  const sandbox = cleanups.adopt(await openPlanned(planned, context, notice), async (sandbox) => {
     for (const undone of await sandbox.close()) view.show({ type: "denied", ...undone });
   });
   try {
