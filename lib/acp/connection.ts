@@ -12,7 +12,10 @@ import type { PermissionRules } from "./permissions.ts";
 import { Terminals } from "./terminals.ts";
 import { tokenUsage, UpdateReader } from "./updates.ts";
 
-const AUTH_REQUIRED = -32000;
+export const AUTH_REQUIRED = -32000;
+const CODE_BY_NUMBER = new Map([[AUTH_REQUIRED, "auth_required"], [-32003, "quota_exceeded"]]);
+const COMMANDS_WAIT_MS = 2000;
+const COMMANDS_POLL_MS = 20;
 const CANCEL_GRACE_MS = 2000;
 const QUIET_MS = 300;
 const MAX_LOG_LENGTH = 2000;
@@ -73,6 +76,7 @@ export class Connection {
     const { agent } = await this.#sdk;
     const { sessionId } = this;
     [this.#turn, this.#prompted, this.#updates.modelFailed] = [signal, true, false];
+    this.#updates.lastText = "";
     const prompt = texts.map((text) => ({ type: "text", text }));
     const answered = agent.request("session/prompt" as string, { sessionId, prompt }).then((reply) => {
       this.#emit({ type: "usage", usage: tokenUsage(fieldsOf(reply)) });
@@ -85,9 +89,20 @@ export class Connection {
       this.#unanswered = !await settlesWithin(answered, CANCEL_GRACE_MS);
       throw error;
     });
-    if (this.#updates.modelFailed) throw new Failure("agent_error", "The agent's model failed: its output says why");
+    if (this.#updates.modelFailed) {
+      const code = this.#codeOf({ code: 0, message: this.#updates.lastText });
+      throw new Failure(code, "The agent's model failed: its output says why");
+    }
     if (typeof stopReason === "string") return stopReason;
     throw new Failure("protocol_error", "The agent's reply to session/prompt has no stopReason");
+  }
+
+  /** The names of the agent's commands. It lists them a moment after its session opens, if it has any. */
+  async commands(signal: AbortSignal): Promise<string[]> {
+    for (let waited = 0; !this.#updates.commands && waited < COMMANDS_WAIT_MS; waited += COMMANDS_POLL_MS) {
+      if (await abortable(settlesWithin(this.#inbox.ended, COMMANDS_POLL_MS), signal)) break;
+    }
+    return this.#updates.commands ??= [];
   }
 
   /** Reads on until the agent has exited or gone quiet: some send text just after they end a turn or a replay. */
@@ -145,6 +160,11 @@ export class Connection {
     }
     const detail = data === undefined || data === null ? "" : ` ${JSON.stringify(data)}`;
     const message = `The agent answered ${method} with error ${code}: ${messageOf(cause)}${detail}`;
-    throw new Failure(code === AUTH_REQUIRED ? "auth_required" : "agent_error", message, { cause });
+    throw new Failure(this.#codeOf({ code, message: messageOf(cause) + detail, data }), message, { cause });
+  }
+
+  #codeOf(error: { code: number; message: string; data?: unknown }): string {
+    const known = this.extensions.map((extension) => extension.errorCode?.(error)).find(Boolean);
+    return CODE_BY_NUMBER.get(error.code) ?? known ?? "agent_error";
   }
 }

@@ -13,8 +13,12 @@ export interface Dialect {
   values?: Record<string, Record<string, string>>;
   /** Whether the options say to refuse whatever they do not allow in advance. */
   refusesUnlisted?(options: Options): boolean;
-  /** Options and variables that make the agent ask before it acts, for `permissions: ask` and `deny`. */
-  asking?: { options?: Options; env?: Record<string, string> };
+  /** Whether the options say to change nothing, as `mode: plan` does for any agent. */
+  onlyLooks?(options: Options): boolean;
+  /** The values of options that make the agent ask before it acts, for `permissions: ask` and `deny`. */
+  asking?: Record<string, string[]>;
+  /** What else, beside a slash, makes it take a prompt for a command. */
+  commandMarks?: string[];
   /** Options that `meta` carries, and no config option does. */
   metaOptions?: string[];
   /** What to add to the `_meta` of a new session. */
@@ -29,4 +33,8 @@ export interface Extension {
   answer?(method: string, params: Message): { reply: object; plan?: unknown } | undefined;
   /** Whether this `session_info_update` says that the turn's model failed. */
   reportsModelFailure?(update: Message): boolean;
+  /** Whether a chunk with this `_meta` takes back the message so far. */
+  restartsMessage?(meta: Message): boolean;
+  /** Our code for an error of the agent's, if it is more than an `agent_error`. */
+  errorCode?(error: { code: number; message: string; data?: unknown }): string | undefined;
 }

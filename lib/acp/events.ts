@@ -14,6 +14,8 @@ export interface Usage {
 
 export type AgentEvent =
   | { type: "text"; text: string; message_id?: string }
+  /** The message so far is taken back: the agent's model broke off, and starts it again. */
+  | { type: "retract" }
   | { type: "thought"; text: string }
   /** Once when the call starts (`started`), then whenever its title or status changes. */
   | { type: "tool_call"; id: string; title: string; kind: string; status: string; started: boolean }

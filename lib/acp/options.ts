@@ -10,10 +10,10 @@ export interface WantedOptions {
   chosen: Options;
   /** The keys of `chosen` that came from flags: dropping one in silence would ignore an order. */
   insisted: string[];
-  /** Applied where the agent offers them and `chosen` says nothing. */
-  defaults: Options;
-  /** The agent cannot work in its sandbox with any other value. */
-  required: Options;
+  /** Where `chosen` says nothing, the first of these values that the agent offers. */
+  defaults: Record<string, string[]>;
+  /** In place of a chosen value, the first of these that the agent offers. */
+  instead: Record<string, Record<string, string[]>>;
 }
 
 /** One thing that can be set, whichever of the protocol's three ways the agent offers it by. */
@@ -37,7 +37,7 @@ export async function applyOptions(
   let settings = settingsOf(session);
   const done = new Set<string>();
   const set = async (setting: Setting, given: unknown): Promise<void> => {
-    const [method, params] = setting.request(valueFor(setting, given, dialect, wanted.required[setting.id]));
+    const [method, params] = setting.request(valueFor(setting, given, dialect, wanted));
     const reply = await connection.request(method, { sessionId: connection.sessionId, ...params }, signal);
     if (itemsOf(reply.configOptions).length > 0) settings = settingsOf({ ...session, ...reply });
     done.add(setting.id);
@@ -49,9 +49,10 @@ export async function applyOptions(
     if (setting) await set(setting, given);
     else if (wanted.insisted.includes(key)) refuseUndeclared(key, settings, dialect);
   }
-  for (const [key, given] of Object.entries({ ...wanted.required, ...wanted.defaults })) {
+  for (const [key, candidates] of Object.entries(wanted.defaults)) {
     const setting = findSetting(settings, key, dialect);
-    if (setting?.values?.includes(String(given)) && !done.has(setting.id)) await set(setting, given);
+    const value = candidates.find((candidate) => setting?.values?.includes(candidate));
+    if (value !== undefined && !done.has(setting!.id)) await set(setting!, value);
   }
 }
 
@@ -67,21 +68,16 @@ function refuseUndeclared(key: string, settings: Setting[], dialect: Dialect): v
   throw new UsageError(`The agent has no option ${quote(key)}: ${ids.length ? suggest(key, ids) : "it offers none"}`);
 }
 
-function valueFor(setting: Setting, given: unknown, dialect: Dialect, required: unknown): unknown {
+function valueFor(setting: Setting, given: unknown, dialect: Dialect, { instead }: WantedOptions): unknown {
   const { id, values, isBoolean } = setting;
   if (!values) return given;
   const offered = (text: unknown): string | undefined => values.find((value) => value === String(text));
   const switched = typeof given === "boolean" || isBoolean ? SWITCH_WORDS.get(String(given)) : undefined;
-  const renamed = offered(dialect.values?.[id]?.[String(given)]);
-  const value = offered(given) ?? (renamed && (offered(required) ?? renamed)) ?? offered(switched);
+  const candidates = [instead[id]?.[String(given)] ?? [], given, dialect.values?.[id]?.[String(given)], switched]
+    .flat();
+  const value = candidates.map(offered).find((value) => value !== undefined);
   if (value === undefined) {
     throw new UsageError(`The agent does not offer ${quote(given)} for ${quote(id)}. It offers: ${values.join(", ")}`);
-  }
-  if (offered(required) && value !== required) {
-    throw new UsageError(
-      `The agent cannot run commands in this sandbox with ${id} ${quote(value)}, only with ${quote(required)}: ` +
-        "install bubblewrap, or limit it with --read-only instead",
-    );
   }
   return isBoolean ? value === "true" : value;
 }

@@ -2,6 +2,7 @@ import { isAbsolute } from "node:path";
 import { messageOf } from "../base/errors.ts";
 import { resolveUserPath } from "../base/paths.ts";
 import type { PermissionMode } from "../config/choices.ts";
+import { isInsideAny } from "../sandbox/links.ts";
 import { type Access, checkAccess, type Policy } from "../sandbox/policy.ts";
 import { itemsOf, wordOf } from "./fields.ts";
 import type { ToolCall } from "./updates.ts";
@@ -12,6 +13,8 @@ export type AskPermission = (call: ToolCall, signal: AbortSignal) => Promise<boo
 export interface PermissionRules {
   /** `unlisted` refuses as `deny` does: the agent asks only about tools that `allowed_tools` does not list. */
   mode: PermissionMode | "unlisted";
+  /** The agent was put in a mode that changes nothing. It may still ask to, or ask to leave that mode. */
+  onlyLooks?: boolean;
   policy: Policy;
   ask?: AskPermission;
 }
@@ -22,6 +25,7 @@ export interface Decision {
   refusal?: string;
 }
 
+const LOOKING_KINDS = ["read", "search", "fetch", "think"];
 const ACCESS_BY_KIND = new Map<string, Access>([
   ["read", "read"],
   ["search", "read"],
@@ -47,14 +51,24 @@ export async function decide(
 
 async function objection(
   call: ToolCall,
-  { mode, ask }: PermissionRules,
+  { mode, onlyLooks, policy, ask }: PermissionRules,
   turn: AbortSignal,
 ): Promise<string | undefined> {
-  if (mode === "auto" || turn.aborted) return undefined;
+  if (turn.aborted) return undefined;
+  if (mode === "auto") {
+    return onlyLooks && !leavesWorkAlone(call, policy) ? "the mode that was chosen changes nothing" : undefined;
+  }
   if (mode === "deny") return "permissions is deny";
   if (mode === "unlisted") return "allowed_tools does not list it, and permission_mode is dontAsk";
   if (!ask) return "permissions is ask, and there is no terminal to ask at";
   return await ask(call, turn).catch(() => false) ? undefined : "the user refused";
+}
+
+/** An agent keeps its plan in a file of its private state. */
+function leavesWorkAlone({ kind, paths }: ToolCall, policy: Policy): boolean {
+  const isPrivate = (path: string): boolean =>
+    !isInsideAny(checkAccess(policy, absolute(path, policy.cwd), "write"), policy.writeRoots);
+  return LOOKING_KINDS.includes(kind) || (kind === "edit" && paths.length > 0 && paths.every(isPrivate));
 }
 
 function outsideRoots({ kind, paths }: ToolCall, policy: Policy): string | undefined {

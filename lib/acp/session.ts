@@ -4,7 +4,7 @@ import { settlesWithin } from "../base/waiting.ts";
 import { VERSION } from "../base/version.ts";
 import type { McpServerConfig } from "../config/agent_schema.ts";
 import { unattendedMethod } from "./auth.ts";
-import type { Connection } from "./connection.ts";
+import { AUTH_REQUIRED, type Connection } from "./connection.ts";
 import type { Dialect, Options } from "./dialect.ts";
 import type { Message } from "./link.ts";
 import { mcpServersFor } from "./mcp_servers.ts";
@@ -19,6 +19,10 @@ export interface SessionSetup {
   cwd: string;
   dialect: Dialect;
   options: WantedOptions;
+  /** Folders beside `cwd`, for an agent that takes them. */
+  directories: string[];
+  /** Laid over all else in `_meta`. */
+  meta: Options;
   /** Given what the agent advertises for MCP. */
   mcpServers(capabilities: Message): McpServerConfig[];
   /** The id of an earlier session to continue. */
@@ -62,12 +66,18 @@ export class Session {
   }
 
   async open(signal: AbortSignal): Promise<void> {
-    const { cwd, dialect, options, resume } = this.#setup;
+    const { cwd, dialect, options, directories, resume } = this.#setup;
     await this.#initialize(signal);
     const mcpCapabilities = fieldsOf(fieldsOf(this.#agent.agentCapabilities).mcpCapabilities);
     const mcpServers = mcpServersFor(this.#setup.mcpServers(mcpCapabilities), mcpCapabilities);
-    const meta = merged(dialect.meta?.(options.chosen) ?? {}, options.chosen);
-    const params = { cwd, mcpServers, ...Object.keys(meta).length > 0 && { _meta: meta } };
+    const meta = [dialect.meta?.(options.chosen) ?? {}, options.chosen, this.#setup.meta].reduce(merged);
+    const { additionalDirectories } = fieldsOf(fieldsOf(this.#agent.agentCapabilities).sessionCapabilities);
+    const params = {
+      cwd,
+      mcpServers,
+      ...Boolean(additionalDirectories) && directories.length > 0 && { additionalDirectories: directories },
+      ...Object.keys(meta).length > 0 && { _meta: meta },
+    };
     const session = await (resume === undefined ? this.#create(params, signal) : this.#restore(resume, params, signal));
     await applyOptions(this.#connection, session, options, dialect, signal);
   }
@@ -75,6 +85,12 @@ export class Session {
   /** Resolves to the stop reason. */
   prompt(texts: string[], signal: AbortSignal): Promise<string> {
     return this.#signedIn(() => this.#connection.prompt(texts, signal), signal);
+  }
+
+  /** Whether the agent would take `text` for a command. `isFirst`: no block stands before it. */
+  looksLikeCommand(text: string, isFirst: boolean): boolean {
+    const marks = ["/", ...isFirst ? this.#setup.dialect.commandMarks ?? [] : []];
+    return marks.includes(text.trimStart().charAt(0));
   }
 
   async #initialize(signal: AbortSignal): Promise<void> {
@@ -130,7 +146,8 @@ export class Session {
       return await step();
     } catch (cause) {
       if (!hasCode(cause, "auth_required")) throw cause;
-      const methodId = this.#authenticated
+      // A key that the model's provider refused is not mended by signing in with it, and the work must not run twice.
+      const methodId = this.#authenticated || fieldsOf(fieldsOf(cause).cause).code !== AUTH_REQUIRED
         ? undefined
         : unattendedMethod(this.#agent.authMethods, this.#connection.extensions, this.#setup.isSet);
       if (methodId === undefined) throw this.#notSignedIn(cause);

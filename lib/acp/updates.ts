@@ -26,6 +26,10 @@ const numberOf = (value: unknown): number | undefined => typeof value === "numbe
 /** Turns `session/update` notifications into events. */
 export class UpdateReader {
   modelFailed = false;
+  /** An agent that reports a failed model gives the reason as its last text. */
+  lastText = "";
+  /** The names of the commands that the agent has advertised. */
+  commands?: string[];
   readonly #calls = new Map<string, ToolCall>();
   readonly #emit: Emit;
   readonly #extensions: Extension[];
@@ -37,10 +41,13 @@ export class UpdateReader {
   read(update: Fields): void {
     switch (update.sessionUpdate) {
       case "agent_message_chunk": {
+        if (update._meta) this.#retractIfTold(update._meta);
         const text = contentText(update.content);
+        if (text.trim()) this.lastText = text;
         return text ? this.#emit({ type: "text", text, message_id: textOr(update.messageId) || undefined }) : undefined;
       }
       case "agent_thought_chunk":
+        if (update._meta) this.#retractIfTold(update._meta);
         return this.#emit({ type: "thought", text: contentText(update.content) });
       case "tool_call":
       case "tool_call_update":
@@ -54,6 +61,9 @@ export class UpdateReader {
           type: "notice",
           message: [update.title, update.description].map(wordOf).filter(Boolean).join(": "),
         });
+      case "available_commands_update":
+        this.commands = itemsOf(update.availableCommands).map(({ name }) => wordOf(name));
+        return;
       case "session_info_update":
         this.modelFailed ||= this.#extensions.some((extension) => extension.reportsModelFailure?.(update));
     }
@@ -86,6 +96,12 @@ export class UpdateReader {
     }
     if (output && !known) this.#emit({ type: "tool_output", id, text: output });
     return call;
+  }
+
+  #retractIfTold(meta: unknown): void {
+    if (this.#extensions.some((extension) => extension.restartsMessage?.(fieldsOf(meta)))) {
+      this.#emit({ type: "retract" });
+    }
   }
 }
 

@@ -1,5 +1,67 @@
+import type { Options } from "../acp/dialect.ts";
 import { fieldsOf } from "../acp/fields.ts";
-import type { Preset } from "./preset.ts";
+import { readSmallFile } from "../sandbox/links.ts";
+import { type Adjustment, combined, type Run } from "./adjustment.ts";
+import { aws } from "./clouds.ts";
+import { filesNamedIn, jsonIn, scriptsNamedIn } from "./own_settings.ts";
+import { type CheckoutFacts, type Preset, within } from "./preset.ts";
+
+/** Each by today's name, then by the older adapter's. */
+const FULL_ACCESS = ["agent-full-access", "full-access"];
+const OWN_SANDBOX = ["agent", "auto", "workspace-write"];
+
+const onlyLooks = ({ mode, collaboration_mode }: Options): boolean =>
+  mode === "read-only" || collaboration_mode === "plan";
+
+/**
+ * Its own sandbox keeps `.git` read-only, and inside ours runs no command unless it can write in every root. So where
+ * ours holds it, its own is off. Only its read-only mode asks before every change.
+ */
+function modeFor({ asks, isConfined, options }: Run): Adjustment {
+  const mode = asks || onlyLooks(options) ? ["read-only"] : isConfined ? FULL_ACCESS : undefined;
+  if (!mode) return {};
+  const replaced = Object.fromEntries([...OWN_SANDBOX, ...FULL_ACCESS].map((chosen) => [chosen, mode]));
+  return { defaults: { mode }, instead: { mode: replaced } };
+}
+
+function adapt(run: Run): Adjustment {
+  const config = readSmallFile(run.ownFile("config.toml")).replaceAll(/^\s*#.*/gm, "");
+  const valuesOf = (key: string): string[] =>
+    [...config.matchAll(new RegExp(`\\b${key}\\s*=\\s*["']([^"']+)`, "g"))].map(([, value]) => value!);
+  return combined(modeFor(run), {
+    // It reads anywhere, and takes these for writable.
+    directories: run.extraRoots.write,
+    variables: valuesOf("env_key").filter((name) => /^\w+$/.test(name)),
+    readPaths: [
+      ...scriptsNamedIn(config + readSmallFile(run.ownFile("hooks.json"))),
+      ...valuesOf("(?:model_instructions_file|model_catalog_json)").flatMap(filesNamedIn),
+    ],
+  }, valuesOf("model_provider").includes("amazon-bedrock") && aws(run.env));
+}
+
+const checkout: CheckoutFacts = {
+  settings: within(".codex", "config.toml", "hooks.json", "rules", "agents"),
+  instructions: [["AGENTS.override.md", "AGENTS.md"]],
+  skills: [".agents/skills", ".codex/skills"],
+  distrust({ env, extraRoots, commandLine }, { folders, found }) {
+    const config = jsonIn(env.CODEX_CONFIG);
+    const untrusted = [...folders, ...extraRoots.write].map((folder) => [folder, { trust_level: "untrusted" }]);
+    const withoutTrust = (text: string): string =>
+      text.replaceAll(/(\btrust_level["']?\s*=\s*["']+)trusted/g, "$1untrusted");
+    return {
+      env: { CODEX_CONFIG: JSON.stringify({ ...config, projects: Object.fromEntries(untrusted) }) },
+      // The older adapters know no such variable. One goes by the user's trust, and nothing is known to stop the other.
+      ...found.length > 0 && { changes: { "config.toml": withoutTrust } },
+      hidden: commandLine.includes("acp-codex") ? found : [],
+      overlooks: ["instructions", "skills"],
+    };
+  },
+  trust({ env, cwd }) {
+    const config = jsonIn(env.CODEX_CONFIG);
+    const projects = { ...fieldsOf(config.projects), [cwd]: { trust_level: "trusted" } };
+    return { env: { CODEX_CONFIG: JSON.stringify({ ...config, projects }) } };
+  },
+};
 
 export const codex: Preset = {
   name: "codex",
@@ -16,6 +78,7 @@ export const codex: Preset = {
     logins: ["auth.json"],
     settings: [
       "config.toml",
+      ".env",
       "AGENTS.md",
       "AGENTS.override.md",
       "hooks.json",
@@ -27,10 +90,12 @@ export const codex: Preset = {
   }],
   reads: ["~/.agents/skills"],
   pathVariables: ["CODEX_PATH", "CODEX_CA_CERTIFICATE"],
-  withoutOwnSandbox: { mode: "agent-full-access" },
+  adapt,
+  checkout,
   dialect: {
     values: { mode: { auto: "agent", "full-access": "agent-full-access" } },
-    asking: { options: { mode: "read-only" } },
+    asking: { mode: ["read-only"] },
+    onlyLooks,
   },
   extension: {
     unattendedSignIn: {

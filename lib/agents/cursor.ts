@@ -1,5 +1,5 @@
 import type { Message } from "../acp/link.ts";
-import { type Preset, PRIVATE_CONFIG, PRIVATE_HOME } from "./preset.ts";
+import { type Preset, PRIVATE_CONFIG, PRIVATE_HOME, within } from "./preset.ts";
 
 export const cursor: Preset = {
   name: "cursor",
@@ -17,6 +17,11 @@ export const cursor: Preset = {
     },
     { ...PRIVATE_CONFIG, logins: ["cursor/auth.json"] },
   ],
+  checkout: {
+    settings: within(".cursor", "hooks.json", "mcp.json", "cli.json"),
+    instructions: [["AGENTS.md"]],
+    distrust: (_run, { found }) => ({ hidden: found }),
+  },
   extension: {
     // It takes up the login that `agent login` stored, or the key that the agent was started with.
     unattendedSignIn: { cursor_login: [] },

@@ -1,5 +1,6 @@
-import type { Dialect, Extension } from "../acp/dialect.ts";
+import type { Dialect, Extension, Options } from "../acp/dialect.ts";
 import type { StateFolder } from "../sandbox/agent_state.ts";
+import type { Adjustment, Checkout, Run } from "./adjustment.ts";
 
 /** What it takes to run one well-known agent. */
 export interface Preset {
@@ -27,18 +28,29 @@ export interface Preset {
   tempVariables?: string[];
   /** Variables that get a random value, to guard a server that it opens on loopback. */
   passwordVariables?: string[];
-  /** Session options that turn its own sandbox off, for where that cannot nest in ours. */
-  withoutOwnSandbox?: Record<string, unknown>;
-  /** For an agent that takes MCP servers only in a folder that it trusts. */
-  trust?: {
-    env: Record<string, string>;
-    /** What trust makes it load from the checkout. The folder that holds any of them is hidden from it. */
-    loads: string[];
-    /** JSON to lay over its settings, by their path in `state`. */
-    settings: Record<string, Record<string, unknown>>;
-  };
+  /** What depends on the run, or on the user's own settings. */
+  adapt?(run: Run): Adjustment;
+  checkout?: CheckoutFacts;
   dialect?: Dialect;
   extension?: Extension;
+}
+
+/** What an agent takes from a checkout. The paths start at its cwd, and at each folder above. */
+export interface CheckoutFacts {
+  /** What can run a program, widen its rights or choose its endpoint. */
+  settings: string[];
+  /** Of each list it reads the first that exists. A folder stands for the Markdown in it. */
+  instructions: string[][];
+  /** Whether those may name other files with `@`. */
+  hasImports?: boolean;
+  /** The folders of skills that it overlooks when it distrusts the checkout. */
+  skills?: string[];
+  /** Keeps the settings from taking effect. */
+  distrust(run: Run, checkout: Checkout): Adjustment;
+  /** Lets them, if it would not by itself. */
+  trust?(run: Run): Adjustment;
+  /** The session's `_meta` that adds `text` to its system prompt. Without one, the text goes before the first task. */
+  instruct?(text: string, options: Options): Options;
 }
 
 export const within = (folder: string, ...names: string[]): string[] => names.map((name) => `${folder}/${name}`);

@@ -4,6 +4,7 @@ import { claude } from "./claude.ts";
 import { codex } from "./codex.ts";
 import { cursor } from "./cursor.ts";
 import { gemini } from "./gemini.ts";
+import { MODEL_ERRORS } from "./model_errors.ts";
 import { opencode } from "./opencode.ts";
 import type { Preset } from "./preset.ts";
 import { REGISTRY } from "./registry.ts";
@@ -11,7 +12,7 @@ import { REGISTRY } from "./registry.ts";
 export const PRESETS: Preset[] = [claude, codex, gemini, opencode, cursor, ...REGISTRY];
 
 /** Understood from any agent, since a profile may start one through a wrapper that we cannot see into. */
-export const EXTENSIONS: Extension[] = PRESETS.flatMap(({ extension }) => extension ?? []);
+export const EXTENSIONS: Extension[] = [...PRESETS.flatMap(({ extension }) => extension ?? []), MODEL_ERRORS];
 
 /** Programs that run a package or script named in their arguments. */
 const RUNNERS = new Set(["npx", "bunx", "pnpx", "npm", "pnpm", "yarn", "node", "bun", "deno"]);

@@ -17,7 +17,14 @@ import type { BatchTask } from "./task.ts";
 const FIRST_RETRY_MS = 500;
 const MAX_RETRY_MS = 30_000;
 /** Another attempt would end the same way. */
-const LASTING_FAILURES = ["invalid_request", "auth_required", "sandbox_unavailable", "session_lost", "mcp_unsupported"];
+const LASTING_FAILURES = [
+  "invalid_request",
+  "auth_required",
+  "quota_exceeded",
+  "sandbox_unavailable",
+  "session_lost",
+  "mcp_unsupported",
+];
 
 export interface AttemptOptions {
   copies: Copies;

@@ -43,6 +43,7 @@ export const agentSchema = section({
   deny_paths: textList.default([]),
   sandbox: sandboxChoice.optional(),
   permissions: choice(PERMISSION_MODES).default("auto"),
+  trust_project: flag.default(false),
   session_options: z.record(z.string(), z.unknown(), "expected keys with values").default({}),
   mcp_servers: mcpServers.default([]),
   timeout: duration.optional(),

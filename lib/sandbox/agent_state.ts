@@ -1,6 +1,7 @@
 // A private copy of an agent's home folder. The agent may do as it likes there: only a refreshed login comes back.
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { stripComments } from "jsonc-parser";
 import { Failure, quote } from "../base/errors.ts";
 import { resolveUserPath } from "../base/paths.ts";
 import { isRecord } from "../base/records.ts";
@@ -31,8 +32,15 @@ export interface StateOptions {
   env: Record<string, string | undefined>;
   /** Where the copy is made. What the agent left there before stays, but for logins and settings. */
   home: string;
-  /** JSON to lay over a settings file, by its path. */
-  overrides?: Record<string, Record<string, unknown>>;
+  changes?: StateChanges;
+}
+
+/** By the name of a settings file: JSON to lay over it, or an edit of its text. */
+export type StateChanges = Record<string, Record<string, unknown> | ((text: string) => string)>;
+
+/** Where the user's own setting of this name is. */
+export function settingNamed(folders: StateFolder[], name: string, env: Record<string, string | undefined>): string {
+  return folders.flatMap((folder) => sources(folder, env).get(name) ?? [])[0]!;
 }
 
 /** Where the user's own settings are, whether or not they exist. */
@@ -50,10 +58,10 @@ export function stateNeeds(folders: StateFolder[], env: Record<string, string | 
   };
 }
 
-export async function furnishState(
+export function furnishState(
   folders: StateFolder[],
-  { env, home, overrides = {} }: StateOptions,
-): Promise<Furnishing> {
+  { env, home, changes = {} }: StateOptions,
+): Furnishing {
   const [readPaths, copies, logins] = [[] as string[], [] as string[], [] as ReturnType<typeof shareLogin>[]];
   const moved: Record<string, string> = {};
   mkdirSync(home, { recursive: true, mode: 0o700 });
@@ -75,8 +83,11 @@ export async function furnishState(
         continue;
       }
       const content = stats?.isFile() ? ifReachable(() => readFileSync(real)) : undefined;
-      const copied = overrides[name]
-        ? withChanges(await withoutComments(String(content ?? "")), overrides[name], source)
+      const change = changes[name];
+      const copied = typeof change === "function"
+        ? content && change(String(content))
+        : change
+        ? withChanges(stripComments(String(content ?? "")), change, source)
         : content && name === folder.beside?.name
         ? withChanges(String(content), { [folder.beside.without]: undefined }, source)
         : content;
@@ -122,10 +133,6 @@ function makeFolders(home: string, path: string): void {
     removeTree(folder);
     mkdirSync(folder, 0o700);
   }
-}
-
-async function withoutComments(text: string): Promise<string> {
-  return (await import("jsonc-parser")).stripComments(text);
 }
 
 function withChanges(text: string, changes: Record<string, unknown>, source: string): string {

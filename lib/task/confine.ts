@@ -1,5 +1,5 @@
 // The sandbox of an agent that we start: its plan's rights, with what its preset needs to work there.
-import { basename, dirname, isAbsolute, join } from "node:path";
+import { basename, isAbsolute, join, relative } from "node:path";
 import process from "node:process";
 import type { Preset } from "../agents/preset.ts";
 import { presetNamed } from "../agents/presets.ts";
@@ -9,9 +9,10 @@ import { realPath, resolveUserPath } from "../base/paths.ts";
 import { furnishState } from "../sandbox/agent_state.ts";
 import { inheritedVariables } from "../sandbox/environment.ts";
 import { locateCommand } from "../sandbox/installation.ts";
-import { ancestorsOf, isInsideAny, statOf } from "../sandbox/links.ts";
+import { trace } from "../sandbox/links.ts";
 import type { Program } from "../sandbox/process.ts";
 import type { Sandbox, SandboxRequest } from "../sandbox/sandbox.ts";
+import { type Adjusted, adjustmentFor } from "./adjust.ts";
 import type { Context } from "./context.ts";
 import type { Plan } from "./plan/plan.ts";
 import { sandboxRequestOf } from "./sandbox_request.ts";
@@ -20,7 +21,7 @@ export interface ConfineOptions {
   /** Where the agent's own record of the conversation must outlive the run, for a saved session. */
   keepStateIn?: string;
   signal?: AbortSignal;
-  /** Told of slow steps, such as installing the agent. */
+  /** Told of slow steps, such as installing the agent, and of settings that are skipped. */
   onNotice?: (message: string) => void;
 }
 
@@ -28,8 +29,7 @@ export interface ConfinedAgent {
   sandbox: Sandbox;
   /** What to start in the sandbox. */
   program: Program;
-  /** Session options that the agent needs to work in this sandbox. Sent only where the agent offers them. */
-  sessionOptions: Record<string, unknown>;
+  adjustment: Adjusted;
 }
 
 /** Opens the sandbox for an agent. Throws a `Failure`: `start_failed` or `sandbox_unavailable`. */
@@ -39,34 +39,46 @@ export async function confineAgent(plan: Plan, context: Context, options: Confin
     const why = `command ${quote(program.command)} not found; install it, or give its path as the profile's command`;
     throw new Failure("start_failed", `Cannot start agent ${quote(plan.agent)}: ${why}`);
   }
-  const request = agentRequestOf(plan, context, program, options.keepStateIn);
+  const adjustment = adjustmentFor(plan);
+  const { hidden = [], skipped, args = [] } = adjustment;
+  if (hidden.length > 0 && plan.sandbox === "off") throw cannotDistrust(plan, hidden[0]!);
+  const request = agentRequestOf(plan, context, program, options.keepStateIn, adjustment);
   const sandbox = await openSandbox(request, options.onNotice).catch((error) => {
-    const distrusted = request.denyPaths!.filter((path) => !plan.denyPaths.includes(path));
-    throw distrusted.some((path) => String(error).includes(quote(path))) ? cannotDistrust(plan, distrusted) : error;
+    const shown = hidden.find((path) => String(error).includes(quote(trace(path).real)));
+    throw shown ? cannotDistrust(plan, shown) : error;
   });
-  const withoutOwnSandbox = presetNamed(plan.preset)?.withoutOwnSandbox;
-  const needsOptions = withoutOwnSandbox && !await sandbox.allowsNesting();
-  return { sandbox, program, sessionOptions: needsOptions ? withoutOwnSandbox : {} };
+  if (skipped.length > 0) {
+    const names = skipped.map((path) => relative(plan.cwd, path)).join(", ");
+    options.onNotice?.(`Skipped the checkout's own agent settings (${names}). To use them, pass --trust-project`);
+  }
+  return { sandbox, program: { ...program, args: [...program.args, ...args] }, adjustment };
 }
 
-export function agentRequestOf(plan: Plan, context: Context, program: Program, keepStateIn?: string): SandboxRequest {
-  const [request, preset] = [sandboxRequestOf(plan, context), presetNamed(plan.preset)];
-  // Auth profiles come as an MCP server.
-  const trust = plan.authProfiles.length || plan.mcpServers.length ? preset?.trust : undefined;
+export function agentRequestOf(
+  plan: Plan,
+  context: Context,
+  program: Program,
+  keepStateIn?: string,
+  { env, variables = [], readPaths = [], hidden = [], changes = {} }: Adjusted = adjustmentFor(plan),
+): SandboxRequest {
+  const preset = presetNamed(plan.preset);
+  const [inheritEnv, keyVariables] = [[...plan.inheritEnv, ...variables], [...plan.keyVariables, ...variables]];
+  const request = sandboxRequestOf({ ...plan, inheritEnv, keyVariables }, context);
   const servers = plan.mcpServers.flatMap(({ command, args }) => command ? [{ command, args }] : []);
   // `state_paths` lie in the real home, which a private one would put out of the agent's sight.
   const usesRealHome = plan.statePaths.length > 0 && preset?.state?.some(({ variable }) => variable === "HOME");
-  const state = usesRealHome || (plan.sandbox === "off" && !trust) ? undefined : preset?.state;
+  const usesRealState = usesRealHome || (plan.sandbox === "off" && Object.keys(changes).length === 0);
+  const state = usesRealState ? undefined : preset?.state;
   return {
     ...request,
-    denyPaths: [...request.denyPaths, ...trust ? checkoutSettings(plan, trust.loads) : []],
+    denyPaths: [...request.denyPaths, ...hidden.map((path) => trace(path).real)],
     programs: [program, ...servers],
-    readPaths: readPathsOf(preset, variablesOf(plan)),
-    env: { ...preset?.env, ...randomPasswords(preset), ...trust?.env, ...plan.env },
+    readPaths: [...readPathsOf(preset, variablesOf(plan)), ...readPaths],
+    env: { ...preset?.env, ...randomPasswords(preset), ...plan.env, ...env },
     tempVariables: preset?.tempVariables,
     furnish: state && ((folder) => {
       const home = keepStateIn ? realPath(keepStateIn) : join(folder, "state");
-      return furnishState(state, { env: { ...process.env, ...plan.env }, home, overrides: trust?.settings });
+      return Promise.resolve(furnishState(state, { env: { ...process.env, ...plan.env }, home, changes }));
     }),
   };
 }
@@ -83,19 +95,10 @@ async function resolveProgram(plan: Plan, { config }: Context, options: ConfineO
   return resolveNpx(args, { ...options, cacheFolder: config.file_cache_dir, untrusted, env });
 }
 
-/** What the agent would load from the checkout once it trusts it, and so must not see. */
-function checkoutSettings(plan: Plan, names: string[]): string[] {
-  const roots = [...plan.readRoots, ...plan.writeRoots];
-  const found = [plan.cwd, ...ancestorsOf(plan.cwd).filter((folder) => isInsideAny(folder, roots))]
-    .flatMap((folder) => names.map((name) => join(folder, name))).filter(statOf).map(dirname).map(realPath);
-  if (found.length && plan.sandbox === "off") throw cannotDistrust(plan, found);
-  return found;
-}
-
-function cannotDistrust({ agent }: Plan, paths: string[]): Failure {
-  const why = `it would then load the settings in ${quote(paths[0])}, and this sandbox cannot hide them`;
-  const fix = "use bubblewrap, or move them away";
-  return new Failure("sandbox_unavailable", `Cannot pass MCP servers to agent ${quote(agent)}: ${why}; ${fix}`);
+function cannotDistrust({ agent }: Plan, path: string): Failure {
+  const why = `it would load the checkout's settings in ${quote(path)}, and this sandbox cannot hide them`;
+  const fix = "use bubblewrap, or pass --trust-project if you trust them";
+  return new Failure("sandbox_unavailable", `Cannot start agent ${quote(agent)}: ${why}; ${fix}`);
 }
 
 function readPathsOf(preset: Preset | undefined, env: Record<string, string>): string[] {

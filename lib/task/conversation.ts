@@ -24,6 +24,7 @@ export class Conversation {
   #isOpen = false;
   #isOver = false;
   #hasBegun = false;
+  #isBriefed = false;
 
   constructor(plan: Plan, context: Context, ask?: AskPermission) {
     [this.#plan, this.#context, this.#ask] = [plan, context, ask];
@@ -63,7 +64,9 @@ export class Conversation {
         throw new Failure("session_lost", "The agent of this conversation has ended, and its context with it");
       }
       const agent = await this.#ready(turn);
-      await turn.run(agent, this.#hasBegun ? "" : this.#plan.skills.catalogue, isLast);
+      if (options.takesCommands && await turn.isCommandOf(agent)) return turn.runCommand(agent);
+      await turn.run(agent, this.#isBriefed ? "" : agent.preamble, isLast)
+        .finally(() => this.#isBriefed = this.#hasBegun);
     });
     turn.watchdog.stop();
     await attempt(() =>

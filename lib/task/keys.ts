@@ -8,7 +8,7 @@ export interface Facts {
    * How a task can add to its parent's rights with this key: not at all, by its `reach`, which the plan compares with
    * the parent's, or with each value that the parent lacks, in these words.
    */
-  widens: false | "reach" | ((value: string) => string);
+  widens: false | "reach" | ((value: string) => string | []);
   /** The flag's letter. */
   short?: string;
   /** Only a program can set it: it has no flag, and no place in a task file. */

@@ -22,6 +22,7 @@ export function redactingEvents(redactor: Redactor, onEvent: (event: RunEvent) =
       return text ? onEvent(text === event.text ? event : { ...event, text }) : undefined;
     }
     if (event.type === "tool_call" && event.status === "completed") flush(`tool ${event.id}`);
+    if (event.type === "retract") flush("text");
     if (event.type === "end") [...streams.keys()].forEach(flush);
     // The envelope is redacted as it is built.
     onEvent(event.type === "end" ? event : redactor.json(event));

@@ -1,14 +1,15 @@
 import process from "node:process";
 import { Connection } from "../acp/connection.ts";
-import type { Options } from "../acp/dialect.ts";
 import type { Link } from "../acp/link.ts";
 import type { AskPermission } from "../acp/permissions.ts";
 import { Session } from "../acp/session.ts";
 import { StdioLink } from "../acp/stdio_link.ts";
+import type { Adjustment } from "../agents/adjustment.ts";
 import { EXTENSIONS, presetNamed } from "../agents/presets.ts";
 import { Failure, hasCode, messageOf, quote } from "../base/errors.ts";
 import { openSandbox } from "../guard/open.ts";
 import type { Denial, Sandbox } from "../sandbox/sandbox.ts";
+import { brief, type Briefing } from "./briefing.ts";
 import type { BrokeredTools } from "./brokered_tools.ts";
 import { confineAgent } from "./confine.ts";
 import type { Context } from "./context.ts";
@@ -32,24 +33,32 @@ export interface RunningAgent {
   sandbox: Sandbox;
   /** For the envelope. */
   sandboxName: string;
+  /** What it is told before its first task. */
+  preamble: string;
   /** Ends the agent and all that it started. Resolves to the changes of its that had to be undone. */
   stop(): Promise<Denial[]>;
 }
 
 export async function startAgent(plan: Plan, context: Context, options: StartOptions): Promise<RunningAgent> {
   const { emit, onActivity, ask, signal, saved } = options;
-  const { sandbox, required, connect } = await (plan.remote ? prepareRemote : prepareLocal)(plan, context, options);
+  const { sandbox, adjustment, briefing, connect } = await (plan.remote ? prepareRemote : prepareLocal)(
+    plan,
+    context,
+    options,
+  );
   let tools: BrokeredTools | undefined;
   const release = async (): Promise<Denial[]> => (await Promise.all([sandbox.close(), tools?.close()]))[0];
   try {
     if (plan.authProfiles.length > 0) {
       tools = await (await import("./brokered_tools.ts")).serveBrokeredTools(plan, context, sandbox.policy, emit);
     }
+    const { preamble, meta } = await briefing();
     signal.throwIfAborted();
     const { dialect = {}, login } = presetNamed(plan.preset) ?? {};
     const chosen = plan.sessionOptions;
     const mode = dialect.refusesUnlisted?.(chosen) ? "unlisted" : plan.permissions;
-    const rules = { mode, policy: sandbox.policy, ask } as const;
+    const onlyLooks = chosen.mode === "plan" || dialect.onlyLooks?.(chosen);
+    const rules = { mode, onlyLooks, policy: sandbox.policy, ask } as const;
     const connection = new Connection({
       link: await connect(),
       sandbox,
@@ -58,18 +67,21 @@ export async function startAgent(plan: Plan, context: Context, options: StartOpt
       emit,
       onActivity,
     });
-    const defaults = plan.permissions === "auto" ? {} : dialect.asking?.options ?? {};
+    const { instead = {}, directories = [] } = adjustment;
+    const defaults = { ...adjustment.defaults, ...plan.permissions !== "auto" && dialect.asking };
     const session = new Session(connection, {
       cwd: plan.cwd,
       dialect,
-      options: { chosen, insisted: plan.insisted, defaults, required },
+      options: { chosen, insisted: plan.insisted, defaults, instead },
+      directories,
+      meta: { ...adjustment.meta, ...meta },
       mcpServers: (capabilities) => [...plan.mcpServers, ...tools?.serversFor(capabilities) ?? []],
       resume: saved?.sessionId,
-      isSet: (name) => !plan.remote && Boolean(plan.env[name] ?? process.env[name]),
+      isSet: (name) => !plan.remote && Boolean(adjustment.env?.[name] ?? plan.env[name] ?? process.env[name]),
       login,
     });
     const stop = (): Promise<Denial[]> => connection.close().then(release);
-    return { connection, session, sandbox, sandboxName: plan.remote ? "remote" : sandbox.backend, stop };
+    return { connection, session, sandbox, sandboxName: plan.remote ? "remote" : sandbox.backend, preamble, stop };
   } catch (error) {
     await release();
     throw error;
@@ -78,12 +90,13 @@ export async function startAgent(plan: Plan, context: Context, options: StartOpt
 
 interface Prepared {
   sandbox: Sandbox;
-  required: Options;
+  adjustment: Adjustment;
+  briefing(): Briefing | Promise<Briefing>;
   connect(): Promise<Link>;
 }
 
 async function prepareLocal(plan: Plan, context: Context, { emit, signal, saved }: StartOptions): Promise<Prepared> {
-  const { sandbox, program, sessionOptions } = await confineAgent(plan, context, {
+  const { sandbox, program, adjustment } = await confineAgent(plan, context, {
     keepStateIn: saved?.stateFolder,
     signal,
     onNotice: (message) => emit({ type: "notice", message }),
@@ -95,7 +108,8 @@ async function prepareLocal(plan: Plan, context: Context, { emit, signal, saved 
   };
   return {
     sandbox,
-    required: sessionOptions,
+    adjustment,
+    briefing: () => brief(plan, sandbox, adjustment),
     connect: async () => new StdioLink(await sandbox.start(program).catch(notStarted)),
   };
 }
@@ -104,5 +118,10 @@ async function prepareLocal(plan: Plan, context: Context, { emit, signal, saved 
 async function prepareRemote(plan: Plan, context: Context, { emit }: StartOptions): Promise<Prepared> {
   const { openRemoteLink } = await import("../acp/remote_link.ts");
   const sandbox = await openSandbox(sandboxRequestOf(plan, context), (message) => emit({ type: "notice", message }));
-  return { sandbox, required: {}, connect: () => openRemoteLink(plan.remote!) };
+  return {
+    sandbox,
+    adjustment: {},
+    briefing: () => ({ preamble: plan.skills.catalogue }),
+    connect: () => openRemoteLink(plan.remote!),
+  };
 }

@@ -56,6 +56,10 @@ export const taskSchema = z.object({
   }),
   sandbox: choice("backend", SANDBOX_CHOICES, { help: "what confines the agent", widens: "reach" }),
   permissions: choice("mode", PERMISSION_MODES, { help: "how its requests are answered", widens: "reach" }),
+  trustProject: toggle({
+    help: "let the checkout's own agent settings take effect: hooks, MCP servers, plugins, endpoints",
+    widens: (value) => value === "true" ? "trusting the checkout's agent settings" : [],
+  }),
   skill: list("name", { help: "a skill that the agent must read first", widens: false }),
   skillsDir: list("folder", { help: "one more folder of skills", ...PATH }),
   authProfile: list("id", {

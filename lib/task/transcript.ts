@@ -30,6 +30,10 @@ export class Transcript {
   /** Where the last message that is not blank starts and ends. */
   #finalStart = 0;
   #finalEnd = 0;
+  /** The same, before the current message. */
+  #earlierFinal: [start: number, end: number] = [0, 0];
+  /** An answer that did not fit stays only until the next begins. */
+  #isSuperseded = false;
 
   constructor(onOverflow: (failure: Failure) => void) {
     this.#onOverflow = onOverflow;
@@ -56,11 +60,15 @@ export class Transcript {
     switch (event.type) {
       case "text":
         return this.#addText(event.text, event.message_id);
-      case "prompt":
-        this.#messageStart = this.#length;
+      case "retract":
+        this.#cutAt(this.#messageStart);
+        [this.#finalStart, this.#finalEnd] = this.#earlierFinal;
         return;
+      case "prompt":
+        this.#isSuperseded = event.follow_up;
+        return this.#startMessage();
       case "tool_call":
-        if (event.started) this.#messageStart = this.#length;
+        if (event.started) this.#startMessage();
         if (event.status === "completed") this.completedToolCalls++;
         return;
       case "usage":
@@ -72,13 +80,27 @@ export class Transcript {
     }
   }
 
+  #startMessage(): void {
+    this.#messageStart = this.#length;
+    this.#earlierFinal = [this.#finalStart, this.#finalEnd];
+  }
+
+  #cutAt(length: number): void {
+    [this.#read, this.#recent, this.#length] = [this.text.slice(0, length), "", length];
+  }
+
   #addText(text: string, messageId: string | undefined): void {
+    if (this.#isSuperseded && text.trim()) {
+      [this.#isSuperseded, this.#finalStart, this.#finalEnd] = [false, 0, 0];
+      this.#cutAt(0);
+      this.#startMessage();
+    }
     const room = MAX_TEXT_LENGTH - this.#length;
     if (text.length > room) {
       this.#onOverflow(new Failure("truncated", `The agent's text passed the limit of ${MAX_TEXT_LENGTH} characters`));
     }
     if (room === 0) return;
-    if (messageId !== undefined && messageId !== (this.#messageId ?? messageId)) this.#messageStart = this.#length;
+    if (messageId !== undefined && messageId !== (this.#messageId ?? messageId)) this.#startMessage();
     this.#messageId = messageId ?? this.#messageId;
     const kept = text.length > room ? text.slice(0, room) : text;
     this.#length += kept.length;

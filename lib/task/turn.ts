@@ -1,6 +1,7 @@
 import { Failure } from "../base/errors.ts";
 import { abortable } from "../base/waiting.ts";
 import type { Redactor } from "../broker/redactor.ts";
+import { paragraphs } from "./briefing.ts";
 import { buildEnvelope, type Envelope, newTaskId } from "./envelope.ts";
 import { EVENTS_VERSION, type RunEvent } from "./events.ts";
 import { type Plan, withInput } from "./plan/plan.ts";
@@ -20,6 +21,8 @@ const CODE_BY_STOP_REASON = new Map([
 
 export interface TurnOptions {
   signal?: AbortSignal;
+  /** A person types the tasks, so one that starts with a command of the agent's is that command. */
+  takesCommands?: boolean;
   onEvent?(event: RunEvent): void;
   /** Text that follows the task, and may still be on its way. It is no part of the plan, so it loads no skill. */
   input?: Promise<string>;
@@ -54,6 +57,20 @@ export class Turn {
     this.#onEvent?.(event);
   }
 
+  /** Whether the task starts with the name of a command that the agent advertises. */
+  async isCommandOf({ connection }: RunningAgent): Promise<boolean> {
+    const name = /^\/(\S+)/.exec(this.#plan.asked.task ?? "")?.[1];
+    if (name === undefined) return false;
+    return (await connection.commands(this.watchdog.signal)).some((command) => command.split(" ")[0] === name);
+  }
+
+  /** A command stands alone, and may end with nothing to say. */
+  async runCommand(agent: RunningAgent): Promise<void> {
+    await this.#prompt(agent, [this.#plan.asked.task!], false);
+    await agent.connection.settle(this.watchdog.signal);
+    this.#judgeStopReason();
+  }
+
   /** Puts the task to the agent, and throws the `Failure` that the answer amounts to, if it is not a good one. */
   async run(agent: RunningAgent, preamble: string, isLast: boolean): Promise<void> {
     const { asked, outputSchema } = this.#plan;
@@ -63,11 +80,10 @@ export class Turn {
       outputSchema && this.#stopReason === "end_turn"
         ? (await checkAnswer(outputSchema, this.#finalMessage)).problems
         : undefined;
-    await this.#prompt(
-      agent,
-      [preamble, outputSchema ? `${task}\n\n${outputSchema.demand}` : task].filter(Boolean),
-      false,
-    );
+    const ours = paragraphs(preamble, outputSchema?.demand);
+    // Some agents join the blocks, and some look for a command in the last alone.
+    const text = agent.session.looksLikeCommand(task, !ours) ? `Task: ${task}` : task;
+    await this.#prompt(agent, [ours && `${ours}\n\n`, text].filter(Boolean), false);
     // The rest of the JSON may still be on its way.
     if (await problems()) await agent.connection.settle(signal);
     const toMend = agent.connection.usable ? await problems() : undefined;
@@ -107,20 +123,24 @@ export class Turn {
     this.#stopReason = await session.prompt(this.#redactor.byValue.json(texts), this.watchdog.signal);
   }
 
+  /** Some agents answer a refusal by cancelling their turn, and some by ending it in silence. */
+  get #afterRefusal(): string {
+    const last = this.#transcript.denied.at(-1);
+    return last ? `, after a refusal: ${last.reason}` : "";
+  }
+
+  #judgeStopReason(): void {
+    if (this.#stopReason === "end_turn") return;
+    const code = CODE_BY_STOP_REASON.get(this.#stopReason) ?? "agent_error";
+    throw new Failure(code, `acp stop reason: ${this.#stopReason}${this.#afterRefusal}`);
+  }
+
   async #judge(): Promise<void> {
-    const { completedToolCalls, denied } = this.#transcript;
+    this.#judgeStopReason();
     const finalMessage = this.#finalMessage;
-    // Some agents answer a refusal by cancelling their turn, and some by ending it in silence.
-    const afterRefusal = denied.length > 0 ? `, after a refusal: ${denied.at(-1)!.reason}` : "";
-    if (this.#stopReason !== "end_turn") {
-      const code = CODE_BY_STOP_REASON.get(this.#stopReason) ?? "agent_error";
-      throw new Failure(code, `acp stop reason: ${this.#stopReason}${afterRefusal}`);
-    }
-    if (!finalMessage.trim() && completedToolCalls === 0) {
-      throw new Failure(
-        "empty_result",
-        `The agent ended its turn with no text and no completed tool call${afterRefusal}`,
-      );
+    if (!finalMessage.trim() && this.#transcript.completedToolCalls === 0) {
+      const message = `The agent ended its turn with no text and no completed tool call${this.#afterRefusal}`;
+      throw new Failure("empty_result", message);
     }
     const checked = this.#plan.outputSchema && await checkAnswer(this.#plan.outputSchema, finalMessage);
     if (checked?.problems) {

@@ -59,7 +59,7 @@ cliTest("a secret that an agent or a task holds reaches no prompt, envelope, eve
     task: `Try ${KEY}`,
     flags: ["--events", "events", "--session", "s", "--observe-profile", "long_shell"],
   });
-  assert.deepEqual([json.output, sent("session/prompt")[0].prompt[0].text], [
+  assert.deepEqual([json.output, sent("session/prompt")[0].prompt.at(-1).text], [
     "It is [redacted], yes",
     "Try [redacted]",
   ]);

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { CONFINED } from "../../lib/task/briefing.ts";
 import { cliTest, scriptedAgent } from "../support/cli.ts";
 import { setScript, SPAWN, spawnScript, toolCall } from "../support/wire.ts";
 
@@ -179,7 +180,7 @@ cliTest("- reads the task from stdin, as an editor saved it", async (world) => {
   const { sent } = await spawnScript(world, [{ say: "ok" }], { task: "-", stdin: "\ufeff要約して $HOME `id`" });
   assert.deepEqual(sent("session/prompt"), [{
     sessionId: "s1",
-    prompt: [{ type: "text", text: "要約して $HOME `id`" }],
+    prompt: [{ type: "text", text: `${CONFINED}\n\n` }, { type: "text", text: "要約して $HOME `id`" }],
   }]);
 });
 

@@ -39,7 +39,7 @@ cliTest("a mismatch gets one follow-up with the errors", async (world) => {
     1,
     "schema_mismatch",
     "text",
-    "No.{}",
+    "{}",
     2,
   ]);
   assert.match(json.error, /required property "n"/);

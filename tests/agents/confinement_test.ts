@@ -80,6 +80,6 @@ realAgentTest("takes MCP servers without running or obeying the checkout's setti
   assert.deepEqual(readdirSync(world.project).sort(), [".env", ".gemini"]);
 
   for (const backend of ["landlock", "off"]) {
-    assert.match((await spawn(backend)).error, /Cannot pass MCP servers.*\.gemini.*bubblewrap/);
+    assert.match((await spawn(backend)).error, /checkout.s settings in .*\.gemini.*bubblewrap.*--trust-project/);
   }
 }, { agents: ["gemini"], ignore });

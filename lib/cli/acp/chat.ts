@@ -21,7 +21,7 @@ const FAREWELLS = ["/exit", "/quit"];
 /** `acp chat`. Resolves to the exit code: at a terminal that of a turn that ended the chat, in a script that of any. */
 export async function chat(flags: Task, config: Config): Promise<number> {
   const context = await contextOf(config);
-  const view = new TaskView(flags);
+  const view = new TaskView(flags, Boolean(flags.outputSchema));
   const idle = await plan(flags, context);
   const events = flags.events ? new EventsFile(flags.events) : undefined;
   const atTerminal = AT_TERMINAL.stdin;
@@ -43,6 +43,7 @@ export async function chat(flags: Task, config: Config): Promise<number> {
       turn = new AbortController();
       const envelope = await conversation.say({ ...idle, asked: { task } }, {
         signal: AbortSignal.any([ended, turn.signal]),
+        takesCommands: true,
         onEvent: (event) => (events?.write(event), view.show(event)),
       });
       if (flags.json) printJson(envelope, 0);

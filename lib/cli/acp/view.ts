@@ -25,6 +25,7 @@ export class TaskView {
   readonly #showsOutput: boolean;
   readonly #streams: boolean;
   #agent = "";
+  #hasStreamed = false;
 
   /** `isStructured`: the answer will be a JSON value, so the text around it is not the result. */
   constructor({ observeProfile = "default", json = false }: ViewOptions, isStructured = false) {
@@ -40,7 +41,10 @@ export class TaskView {
         this.#agent = brief(event.agent);
         return this.screen.begin(this.#agent);
       case "text":
+        this.#hasStreamed = this.#streams;
         return this.#streams ? this.screen.stream(printable(event.text)) : undefined;
+      case "retract":
+        return this.#retract();
       case "denied": {
         const why = brief(event.reason.split(`${quote(event.target)}: `).at(-1)!);
         return this.screen.line(`${paint("yellow", "refused:")} ${brief(`${event.action} ${event.target}`)} (${why})`);
@@ -53,6 +57,12 @@ export class TaskView {
       default:
         if (this.#showsProgress) this.#progressLines(event).forEach((line) => this.screen.line(line));
     }
+  }
+
+  /** What a terminal has shown cannot be taken back. */
+  #retract(): void {
+    if (this.#hasStreamed) this.screen.line(paint("dim", "The model broke off; it starts that message again"));
+    this.#hasStreamed = false;
   }
 
   #progressLines(event: RunEvent): string[] {

@@ -30,7 +30,7 @@ export async function probeBubblewrap(searchPath: string): Promise<Backend> {
   const [works] = await Promise.all([succeeds(trial), scopeOurselves()]);
   if (!works) {
     const { output } = await outputOf(await startProcess(trial));
-    throw new Error(`it does not work here (${output}); it needs version 0.5 and user namespaces`);
+    throw new Error(`it does not work here (${output}); ${await (await import("./apparmor.ts")).cureFor(output)}`);
   }
   return {
     name: "bubblewrap",

@@ -16,6 +16,8 @@ const SERVICES = [
   "com.apple.SystemConfiguration.configd",
   "com.apple.SystemConfiguration.DNSConfiguration",
   "com.apple.FSEvents",
+  "com.apple.cfprefsd.agent",
+  "com.apple.cfprefsd.daemon",
 ];
 const DEVICES = ["null", "zero", "random", "urandom", "dtracehelper"].map((name) => `/dev/${name}`);
 
@@ -48,6 +50,8 @@ export function seatbeltProfile(layout: Layout): string {
     // This one gives any process's environment.
     '(deny sysctl-read (sysctl-name-prefix "kern.procargs"))',
     `(allow mach-lookup ${SERVICES.map((name) => `(global-name ${quoted(name)})`).join(" ")})`,
+    // Managed preferences come through shared memory, and some programs stop if they cannot read them.
+    '(allow ipc-posix-shm-read* (ipc-posix-name-prefix "apple.cfprefs."))',
     '(allow network-bind network-inbound (local ip "*:*"))',
     `(allow network-outbound (remote ip "*:*") ${exactly("/private/var/run/mDNSResponder")})`,
     `(allow file-read* ${exactly("/")})`,

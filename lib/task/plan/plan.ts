@@ -28,6 +28,7 @@ export interface Plan extends Rights, Reach, Launch {
   /** The session options that the task itself set, which must not be dropped in silence. */
   insisted: string[];
   mcpServers: McpServerConfig[];
+  trustsProject: boolean;
   /** The name of the saved session that it starts or continues. */
   session?: string;
   outputSchema?: OutputSchema;
@@ -80,12 +81,13 @@ export async function plan(task: Task, context: Context, parent?: Parent): Promi
     ...launch,
     ...reach,
     denyNames: [],
-    ...variablesOf(asked, profile, { ...launch, ...reach }, context.secrets),
+    ...variablesOf(asked, profile, launch, context.secrets),
     ...skillsAndKeys(asked, library, config, parent?.loop?.authProfiles),
     // Copied whole, so that an unset variable fails now and not halfway through the handshake.
     sessionOptions: structuredClone({ ...profile.session_options, ...options }),
     insisted: Object.keys(options),
     mcpServers: launch.remote ? servers : servers.map(locateMcpServer),
+    trustsProject: asked.trustProject ?? profile.trust_project,
     session: saved?.name,
     outputSchema: asked.outputSchema?.trim()
       ? await (parent?.loop ? parseOutputSchema : context.outputSchema)(asked.outputSchema)

@@ -5,7 +5,6 @@ import type { Secrets } from "../../broker/secrets.ts";
 import type { AgentConfig } from "../../config/agent_schema.ts";
 import type { Task } from "../schema.ts";
 import type { Launch } from "./profile.ts";
-import type { Reach } from "./reach.ts";
 import type { Rights } from "./rights.ts";
 
 /** A name with a value, a name alone, or the start of some names. */
@@ -15,11 +14,11 @@ const VARIABLE = /^(?:([A-Za-z_][\w.-]*)=([^\0]*)|[A-Za-z_][\w.-]*\*?)$/;
 export function variablesOf(
   { env: asked = [] }: Task,
   profile: AgentConfig,
-  { preset, remote, permissions }: Launch & Reach,
+  { preset, remote }: Launch,
   secrets: Secrets,
 ): Pick<Rights, "env" | "inheritEnv" | "keyVariables"> {
-  const { variables = [], dialect } = presetNamed(preset) ?? {};
-  const env: Record<string, string> = { ...permissions !== "auto" && dialect?.asking?.env, ...profile.env };
+  const { variables = [] } = presetNamed(preset) ?? {};
+  const env: Record<string, string> = { ...profile.env };
   const inherited = [...profile.inherit_env];
   for (const item of asked) {
     const [isValid, name, value] = VARIABLE.exec(item) ?? [];

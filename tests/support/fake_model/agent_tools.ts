@@ -8,6 +8,8 @@ export type Call =
   | { shell: string }
   /** A new file, by its absolute path, for the agent's own file tool. Codex always ends `content` with a newline. */
   | { write: string; content: string }
+  /** A file, by its absolute path, for the agent's own reading tool. Codex has only its shell. */
+  | { read: string }
   /** A tool of an MCP server, by default of `mistermorph`. */
   | { mcp: string; server?: string; args?: unknown };
 
@@ -15,6 +17,7 @@ interface Toolset {
   /** The tool that gives this agent away. */
   mark: string;
   shell(command: string): ToolCall;
+  read(path: string): ToolCall;
   write(path: string, content: string): ToolCall;
   mcp(server: string, tool: string, args: unknown): ToolCall;
 }
@@ -28,12 +31,14 @@ const TOOLSETS: Record<string, Toolset> = {
   claude: {
     mark: "Bash",
     shell: (command) => ({ name: "Bash", args: { command, description: "Scripted command" } }),
+    read: (file_path) => ({ name: "Read", args: { file_path } }),
     write: (file_path, content) => ({ name: "Write", args: { file_path, content } }),
     mcp: (server, tool, args) => ({ name: `mcp__${server}__${tool}`, args }),
   },
   codex: {
     mark: "exec",
     shell: (cmd) => codexExec("exec_command", { cmd }, ".output"),
+    read: (path) => codexExec("exec_command", { cmd: `cat '${path}'` }, ".output"),
     write(path, content) {
       const lines = content.replace(/\n$/, "").split("\n").map((line) => `+${line}`);
       return codexExec(
@@ -46,12 +51,14 @@ const TOOLSETS: Record<string, Toolset> = {
   gemini: {
     mark: "run_shell_command",
     shell: (command) => ({ name: "run_shell_command", args: { command } }),
+    read: (file_path) => ({ name: "read_file", args: { file_path } }),
     write: (file_path, content) => ({ name: "write_file", args: { file_path, content } }),
     mcp: (server, tool, args) => ({ name: `mcp_${server}_${tool}`, args }),
   },
   opencode: {
     mark: "glob",
     shell: (command) => ({ name: "bash", args: { command, description: "Scripted command" } }),
+    read: (filePath) => ({ name: "read", args: { filePath } }),
     write: (filePath, content) => ({ name: "write", args: { filePath, content } }),
     mcp: (server, tool, args) => ({ name: `${server}_${tool}`, args }),
   },
@@ -63,6 +70,7 @@ function inAgentsTerms(call: Call, offered: Tool[]): ToolCall {
   const toolset = Object.values(TOOLSETS).find(({ mark }) => names.includes(mark));
   if (!toolset) throw new Error(`Cannot tell the agent from its tools (${names.join(", ")}): use { tool, args }`);
   if ("shell" in call) return toolset.shell(call.shell);
+  if ("read" in call) return toolset.read(call.read);
   if ("write" in call) return toolset.write(call.write, call.content);
   return toolset.mcp(call.server ?? "mistermorph", call.mcp, call.args ?? {});
 }

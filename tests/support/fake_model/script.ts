@@ -35,7 +35,7 @@ export function play(script: Script): Player {
 }
 
 export function toReply(step: Answer | Call, { model, tools }: Conversation): Reply {
-  const isCall = "tool" in step || "shell" in step || "write" in step || "mcp" in step;
+  const isCall = "tool" in step || "shell" in step || "read" in step || "write" in step || "mcp" in step;
   const { say = "", calls = [], finish }: Answer = isCall ? { calls: [step] } : step;
   return {
     model,

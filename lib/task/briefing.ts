@@ -1,0 +1,32 @@
+// What an agent is told before its first task.
+import type { Options } from "../acp/dialect.ts";
+import { presetNamed } from "../agents/presets.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Adjusted } from "./adjust.ts";
+import { instructionsOf, projectFolders, skillsOf } from "./checkout.ts";
+import type { Plan } from "./plan/plan.ts";
+
+export const CONFINED =
+  "You are confined to a sandbox: if it refuses you something, report that, and do not work around it.";
+
+export interface Briefing {
+  /** For the first prompt. */
+  preamble: string;
+  /** For the session, where the agent has a place for lasting instructions. */
+  meta?: Options;
+}
+
+export async function brief(plan: Plan, { backend, policy }: Sandbox, { overlooks = [] }: Adjusted): Promise<Briefing> {
+  const facts = presetNamed(plan.preset)?.checkout;
+  const folders = facts ? projectFolders(plan) : [];
+  const project = paragraphs(
+    facts && instructionsOf(folders, facts, policy, !overlooks.includes("instructions")),
+    facts && overlooks.includes("skills") && await skillsOf(folders, facts, policy),
+  );
+  const meta = project ? facts?.instruct?.(project, plan.sessionOptions) : undefined;
+  return { preamble: paragraphs(backend !== "off" && CONFINED, !meta && project, plan.skills.catalogue), meta };
+}
+
+export function paragraphs(...texts: (string | false | undefined)[]): string {
+  return texts.filter(Boolean).join("\n\n");
+}
