@@ -41,7 +41,7 @@ cliTest("load, $name, --skill and enabled choose the skills", async (world) => {
   const added = await promptOf(world, { load: ["apple"] }, "--skills-dir", "extra", "--skill", "date", "$x/cherry");
   assert.deepEqual(added.names, ["date", "cherry", "apple"]);
   assert.match(added.text, /Read them first: .*date\/SKILL.md.*cherry\/SKILL.md"\]/);
-  assert.equal((await promptOf(world, { enabled: false }, "Use $apple")).text, "Use $apple");
+  assert.equal((await promptOf(world, { enabled: false }, "--sandbox", "off", "Use $apple")).text, "Use $apple");
   assert.equal((await world.run([...SPAWN, "--skill", "apple", "Go"])).code, 2);
 }, BINARY_ONLY);
 
