@@ -24,7 +24,9 @@ jobs:
         with: { persist-credentials: false }
       - uses: actions/setup-node@v7
         with: { node-version: 26 }
-      - name: Install bubblewrap, the shells and the real agents
+      - uses: mamba-org/setup-micromamba@v2
+        if: runner.os == 'Linux'
+      - name: Install bubblewrap, the shells, the real agents and the toolchains
         if: runner.os == 'Linux'
         run: |
           sudo apt-get update -qq
@@ -32,6 +34,7 @@ jobs:
           # Ubuntu otherwise gives bubblewrap no user namespace.
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
           sh scripts/install_tools.sh
+          sh scripts/install_toolchains.sh
       - name: Install the shells
         if: runner.os == 'macOS'
         run: brew install fish

@@ -12,11 +12,12 @@ import { survey } from "./survey.ts";
 export function sandboxNeeds(request: GuardedRequest): Needs {
   const env = { ...inheritedVariables(request.inheritEnv), ...request.env };
   const found = survey(request, env, widestViewOf(request));
-  const { readable, links } = layOut(request, found, env);
+  const { readable, links, toolchains } = layOut(request, found, env);
   const searched = [...searchedFolders(), ...searchedFolders(env.PATH)];
+  const consulted = toolchains?.consulted ?? [];
   const ours = ["journal", "undone"].map((name) => join(request.own.stateFolder, name));
   return {
-    read: [request.cwd, ...found.consulted, ...readable, ...links.map(({ path }) => path), ...searched],
+    read: [request.cwd, ...found.consulted, ...readable, ...links.map(({ path }) => path), ...searched, ...consulted],
     write: [...found.changeable, ...ours, tmpdir()],
     run: true,
   };

@@ -11,10 +11,12 @@ export async function openSandbox(request: GuardedRequest, onNotice?: (message: 
     ? await (await import("./subfolder.ts")).viewOf(request)
     : {};
   if (notice) onNotice?.(notice);
-  return assembleSandbox<Survey>(view ? withGitSettings(request, view) : request, {
+  const sandbox = await assembleSandbox<Survey>(view ? withGitSettings(request, view) : request, {
     survey: (request, env) => survey(request, env, view),
     watch: (found, run) => openJournal(found, run, onNotice),
   });
+  for (const message of sandbox.notices) onNotice?.(message);
+  return sandbox;
 }
 
 function withGitSettings(request: SandboxRequest, view: View): SandboxRequest {

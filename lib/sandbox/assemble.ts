@@ -10,6 +10,8 @@ import { inOneLook, isInsideAny, statOf, trace } from "./links.ts";
 import { type Child, type Program, startProcess } from "./process.ts";
 import { makeRunFolder } from "./run_folder.ts";
 import type { Denial, Sandbox, SandboxRequest } from "./sandbox.ts";
+import { toolVariables } from "./toolchains/find.ts";
+import { mergeLayers, type Provided, provideToolchains } from "./toolchains/provide.ts";
 
 /** Knows which places run later with the user's rights, and puts back what no backend could keep from changing. */
 export interface Guard<Found extends Reach> {
@@ -67,7 +69,7 @@ async function assemble<Found extends Reach>(
   const { path: folder, remove } = makeRunFolder();
   cleanups.push(remove);
   const temp = join(folder, "tmp");
-  mkdirSync(temp);
+  mkdirSync(temp, 0o700);
   for (const path of asked.statePaths ?? []) if (!statOf(path)) makeStatePath(path);
   const furnished = await asked.furnish?.(folder);
   if (furnished) cleanups.push(furnished.close);
@@ -76,10 +78,11 @@ async function assemble<Found extends Reach>(
     privatePaths: [temp, ...asked.privatePaths ?? [], ...furnished?.privatePaths ?? []],
     readPaths: [...asked.readPaths ?? [], ...furnished?.readPaths ?? []],
   };
-  const env = withLoopbackUnproxied({
+  let env = withLoopbackUnproxied({
     // A first-level bash whose stdin is a socket takes itself for a remote login, and runs ~/.bashrc.
     SHLVL: "1",
     ...choosing && confinedVariables(temp),
+    ...!request.withoutToolchains && toolVariables(request.isSecret),
     ...inheritedVariables(request.inheritEnv),
     ...Object.fromEntries(["TMPDIR", ...request.tempVariables ?? []].map((name) => [name, temp])),
     ...request.env,
@@ -93,7 +96,9 @@ async function assemble<Found extends Reach>(
   let [found, layout] = look();
   const backend = await choosing;
   let enforcer = UNCONFINED;
+  let provided: Provided | undefined;
   if (backend && layout) {
+    const provide = provideToolchains(backend, layout, folder, temp);
     const watch = await guard.watch(found, {
       backend,
       runFolder: folder,
@@ -102,7 +107,9 @@ async function assemble<Found extends Reach>(
     cleanups.push(watch.close);
     const own = [...backend.code.map((path) => trace(path).real), ...backend.protectsInsideRoots ? [folder] : []];
     layout.sealed.push(...own.filter((path) => isInsideAny(path, found.changeable)));
-    const { start, allowsNesting } = backend.enforce(layout, folder, temp);
+    ({ env } = provided = await provide(layout, env));
+    const { start, allowsNesting, merge } = backend.enforce(layout, folder, temp, provided.view);
+    cleanups.push(() => mergeLayers(provided!.merged, merge));
     enforcer = { start: (program) => watch.follow(() => start(program)), allowsNesting };
   }
   const running = new Set<Promise<Child>>();
@@ -115,9 +122,10 @@ async function assemble<Found extends Reach>(
   });
   return {
     backend: backend?.name ?? "off",
-    policy: { ...found.policy, inForce: true },
     env,
+    policy: { ...found.policy, layers: provided?.merged, inForce: true },
     layout,
+    notices: provided?.notices ?? [],
     allowsNesting: enforcer.allowsNesting,
     async start(program) {
       if (!isOpen) throw new Failure("start_failed", `Cannot start ${quote(program.command)}: the run has ended`);

@@ -7,6 +7,7 @@ const BASICS = [
   ...["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"].flatMap((name) => [name, name.toLowerCase()]),
   ...["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"],
   ...["JAVA_HOME", "GOROOT", "VIRTUAL_ENV", "CONDA_PREFIX", "NVM_DIR", "PYENV_VERSION", "RUSTUP_TOOLCHAIN"],
+  ...["RBENV_VERSION", "NODENV_VERSION", "GOENV_VERSION", "JENV_VERSION"],
 ];
 
 /** Variables that name certificates or a toolchain's home. What they name is readable. */
@@ -20,11 +21,13 @@ const TOOLCHAIN_VARIABLES = ["CARGO_HOME", "RUSTUP_HOME", "PYENV_ROOT", "RBENV_R
 
 /** Our own variables that pass the allow-list. In `names`, a final `*` matches any ending. */
 export function inheritedVariables(names: string[] = []): Record<string, string> {
-  const allowed = [...BASICS, ...PATH_VARIABLES, ...TOOLCHAIN_VARIABLES, ...names];
-  const beginnings = allowed.filter((pattern) => pattern.endsWith("*")).map((pattern) => pattern.slice(0, -1));
-  const isAllowed = (name: string): boolean =>
-    allowed.includes(name) || beginnings.some((beginning) => name.startsWith(beginning));
+  const isAllowed = matchesAny([...BASICS, ...PATH_VARIABLES, ...TOOLCHAIN_VARIABLES, ...names]);
   return Object.fromEntries(Object.keys(process.env).filter(isAllowed).map((name) => [name, process.env[name]!]));
+}
+
+export function matchesAny(patterns: string[]): (name: string) => boolean {
+  const beginnings = patterns.filter((pattern) => pattern.endsWith("*")).map((pattern) => pattern.slice(0, -1));
+  return (name) => patterns.includes(name) || beginnings.some((beginning) => name.startsWith(beginning));
 }
 
 /** Agents call servers of their own, and ours, on loopback. A proxy could not reach those, and would see their tokens. */
@@ -35,12 +38,10 @@ export function withLoopbackUnproxied(env: Record<string, string>): Record<strin
   return { ...env, NO_PROXY: list, no_proxy: list };
 }
 
-/** Points tools at the private temporary folder, since their usual caches in HOME are out of reach. */
+/** Points tools that we know nothing of at the private temporary folder, since their caches are out of reach. */
 export function confinedVariables(temp: string): Record<string, string> {
-  const cache = join(temp, ".cache");
   return {
-    XDG_CACHE_HOME: cache,
-    npm_config_cache: join(cache, "npm"),
+    XDG_CACHE_HOME: join(temp, ".cache"),
     // No signing key or key agent is in reach, and git would refuse to commit.
     GIT_CONFIG_PARAMETERS: "'commit.gpgsign=false' 'tag.gpgsign=false'",
   };

@@ -1,6 +1,7 @@
 // File access on behalf of a confined program or a model. It runs with our rights, so the policy is all that holds it.
 import { closeSync, fstatSync, readSync, type Stats } from "node:fs";
 import { Failure, quote } from "../base/errors.ts";
+import { changedFile, changedFolder } from "./layered_files.ts";
 import { deepestRoot, outermost, statOf } from "./links.ts";
 import { checkAccess, type Policy, rootsFor } from "./policy.ts";
 import { openWithoutLinks, replaceWithoutLinks } from "./without_links.ts";
@@ -9,7 +10,8 @@ import { openWithoutLinks, replaceWithoutLinks } from "./without_links.ts";
 export function readConfined(policy: Policy, path: string, maxBytes: number): Uint8Array {
   const real = checkAccess(policy, path, "read");
   requireFile(statOf(real), "read", path);
-  const descriptor = openWithoutLinks(real, writableRootOf(policy, real));
+  const { file, root } = changedFile(policy, [path, real]) ?? { file: real, root: writableRootOf(policy, real) };
+  const descriptor = openWithoutLinks(file, root);
   try {
     const stats = fstatSync(descriptor);
     requireFile(stats, "read", path);
@@ -26,7 +28,9 @@ export function readConfined(policy: Policy, path: string, maxBytes: number): Ui
 export function writeConfined(policy: Policy, path: string, content: string | Uint8Array): void {
   const real = checkAccess(policy, path, "write");
   requireFile(statOf(real), "write", path);
-  replaceWithoutLinks(real, writableRootOf(policy, real)!, content, { contested: policy.inForce });
+  const { file, root } = changedFile(policy, [path, real]) ?? changedFolder(policy, [path, real]) ??
+    { file: real, root: writableRootOf(policy, real)! };
+  replaceWithoutLinks(file, root, content, { contested: policy.inForce });
 }
 
 /** Below this folder a confined program can swap any name for a link. */

@@ -7,9 +7,18 @@ import { ancestorsOf, ifReachable, statOf, trace } from "./links.ts";
 import { findCommand, type Program } from "./process.ts";
 import { toolchainAt } from "./readable.ts";
 
-const SCRIPT = /\.([cm]?[jt]sx?|py|rb|pl|php|sh|jar)$/;
+export const SCRIPT = /\.([cm]?[jt]sx?|py|rb|pl|php|sh|jar)$/;
 const MANIFESTS = ["package.json", "deno.json", "deno.jsonc", "pyproject.toml"];
-const PACKAGE_PARTS = [...MANIFESTS, "deno.lock", "tsconfig.json", "node_modules", "lib", "src", "dist", "build"];
+export const PACKAGE_PARTS = [
+  ...MANIFESTS,
+  "deno.lock",
+  "tsconfig.json",
+  "node_modules",
+  "lib",
+  "src",
+  "dist",
+  "build",
+];
 /** Kept beside code, but no part of it. */
 const PRIVATE_NAMES = [".env", ".env.local", ".npmrc", ".git"];
 
@@ -42,7 +51,7 @@ export function locateCommand(command: string, cwd: string, env: Record<string, 
   return findCommand(command.includes("/") ? resolve(cwd, command) : command, env.PATH ?? "");
 }
 
-function interpreterOf(executable: string, env: Record<string, string>): string | undefined {
+export function interpreterOf(executable: string, env: Record<string, string>): string | undefined {
   const name = firstLine(executable).match(/^#!\s*(?:\S*\/env\s+(?:-S\s+)?)?(\S+)/)?.[1];
   return name && findCommand(name, env.PATH ?? "");
 }
@@ -56,15 +65,20 @@ function firstLine(file: string): string {
   return new TextDecoder().decode(bytes.subarray(0, size)).split("\n")[0]!;
 }
 
-function packagesAround(file: string): string[] | undefined {
+export function packagesAround(file: string): string[] | undefined {
   return file.match(/^.*?\/node_modules(?=\/)/)?.slice(0, 1);
+}
+
+/** The nearest folder above `file` with a manifest. */
+export function packageAround(file: string, isShared: (folder: string) => boolean): string | undefined {
+  return ancestorsOf(file).find((folder) => !isShared(folder) && MANIFESTS.some((name) => statOf(join(folder, name))));
 }
 
 function codeAround(script: string, cwd: string): string[] {
   const home = trace(homedir()).real;
   const shared = [home, cwd, trace(tmpdir()).real, "/tmp"];
   const folders = ancestorsOf(script).filter((folder) => !shared.some((path) => isInside(path, folder)));
-  const root = folders.find((folder) => MANIFESTS.some((name) => statOf(join(folder, name))));
+  const root = packageAround(script, (folder) => !folders.includes(folder));
   // A folder such as ~/Downloads holds much besides the script.
   const own = folders[0] === dirname(script) && (root || dirname(folders[0]) !== home) ? [folders[0]] : [];
   return [

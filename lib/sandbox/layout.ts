@@ -1,12 +1,15 @@
 // Turns a policy into the layout that a backend enforces.
 import { homedir } from "node:os";
 import { Failure, quote } from "../base/errors.ts";
-import { isInside } from "../base/paths.ts";
 import { installationOf } from "./installation.ts";
 import { isInsideAny, type Link, statOf, trace } from "./links.ts";
 import { type Policy, rootsFor, whyRefused } from "./policy.ts";
 import type { Program } from "./process.ts";
 import { commonReadPaths, serviceSockets, SYSTEM_FOLDERS, systemSecrets, toolchainSecrets } from "./readable.ts";
+import { findToolchains, type Toolchains } from "./toolchains/find.ts";
+import { programPaths } from "./toolchains/programs.ts";
+import { glanceAt, type HardLinked, hardLinkedIn } from "./toolchains/project.ts";
+import { trustOf } from "./toolchains/trust.ts";
 
 /** All that a confined program can reach. The paths are real. Where two lists overlap, the deeper path decides. */
 export interface Layout {
@@ -25,6 +28,8 @@ export interface Layout {
   sealed: string[];
   /** The links by which the readable paths are known. */
   links: Link[];
+  /** The user's caches and settings, and the project's folders that share their files. */
+  toolchains?: Toolchains & { hardLinked: HardLinked[] };
 }
 
 /** What programs need beside the roots. */
@@ -37,6 +42,12 @@ export interface Extras {
   programs?: Program[];
   /** Readable by programs, though not through the callbacks. They may be links, or missing. */
   readPaths?: string[];
+  /** For a sandbox that runs only programs of our choosing: it gets none of the user's caches and settings. */
+  withoutToolchains?: boolean;
+  /** Variables that the user set for the run. */
+  env?: Record<string, string>;
+  /** Accepts each variable that holds a secret. No child gets one, whatever else asks for it. */
+  isSecret?: (name: string, value: string) => boolean;
 }
 
 /** Parts of a folder outside the roots. The paths are real. */
@@ -75,20 +86,21 @@ export function layOut(request: Extras, found: Reach, env: Record<string, string
   const writable = [...changeable, ...request.privatePaths ?? []];
   const installations = (request.programs ?? []).map((program) => installationOf(program, policy.cwd, env));
   const home = trace(homedir());
+  const trust = trustOf(policy, changeable);
+  const project = request.withoutToolchains ? undefined : glanceAt(policy);
+  const search = { policy, changeable, trust, searchPath: env.PATH ?? "", given: request.env };
+  const toolchains = project && findToolchains({ ...search, project, isSecret: request.isSecret });
   const needed = [
     ...commonReadPaths(env),
+    ...project ? programPaths(project, env, trust) : [],
+    ...toolchains?.paths ?? [],
     ...found.settings,
     ...installations.flatMap(({ paths }) => paths),
     ...request.readPaths ?? [],
   ];
-  const traces = [...new Set(needed)].map(trace).filter(({ real, links, stats }) => {
-    if (!stats || SYSTEM_FOLDERS.includes(real)) return stats;
-    // A link in the project may be the checkout's or an agent's, so it must not choose what is readable.
-    const isSteered = links.some(({ path }) =>
-      isInsideAny(path, [...policy.cwd === "/" ? [] : [policy.cwd], ...changeable])
-    );
-    return !isSteered && ![home.real, policy.cwd, "/tmp"].some((folder) => isInside(folder, real));
-  });
+  const traces = [...new Set(needed)].map(trace).filter((path) =>
+    path.stats && (SYSTEM_FOLDERS.includes(path.real) || !trust.isSteered(path) && !trust.isWide(path.real))
+  );
   const isShown = (path: string): boolean => !isInsideAny(path, policy.denyPaths);
   const granted = [...roots, ...found.attached, ...traces.map(({ real }) => real)];
   const readable = [...granted, ...excerpt?.shown ?? []].filter(isShown);
@@ -105,6 +117,7 @@ export function layOut(request: Extras, found: Reach, env: Record<string, string
     ...withheld,
     ...excerpt?.hidden.filter((path) => !isInsideAny(path, granted)) ?? [],
   ];
+  const special = [...hidden, ...roots, ...policy.protectedPaths ?? [], policy.cacheFolder!, policy.cwd];
   return {
     cwd: policy.cwd,
     roots,
@@ -118,5 +131,6 @@ export function layOut(request: Extras, found: Reach, env: Record<string, string
     protected: found.frozen,
     sealed: [policy.cacheFolder!].filter((path) => isInsideAny(path, changeable)),
     links: [home, ...traces, ...excerpt ? [excerpt] : []].flatMap(({ links }) => links),
+    toolchains: toolchains && { ...toolchains, hardLinked: hardLinkedIn(project, policy, special) },
   };
 }

@@ -16,6 +16,8 @@ export interface Policy {
   /** Our state folder is hidden and our cache is read-only, except for a root that lies deeper in them. */
   stateFolder?: string;
   cacheFolder?: string;
+  /** Where programs' changes to a folder are kept until the run ends, by the folder. */
+  layers?: Map<string, string>;
   /** Whether confined programs may be changing the roots while we use them. */
   inForce?: boolean;
 }

@@ -17,7 +17,11 @@ export const SYSTEM_FOLDERS = IS_MAC
 /** The parts of an installation prefix, such as a virtual environment, that its `bin` needs. */
 const PREFIX_PARTS = ["lib", "lib64", "libexec", "include", "share", "pyvenv.cfg"];
 /** Parts that any project might have, so they count only beside the mark of a JDK, a Conda environment or Go. */
-const MARKED_PARTS = { release: ["conf"], "conda-meta": ["ssl"], VERSION: ["pkg", "src"] };
+const MARKED_PARTS = {
+  release: ["conf"],
+  "conda-meta": ["ssl", "opt", "x86_64-conda-linux-gnu", "aarch64-conda-linux-gnu"],
+  VERSION: ["pkg", "src", "go.env"],
+};
 
 /** Accounts that are all locked, or have no password. */
 const NO_PASSWORDS = /^([^:\n]+:[!*x]*:.*\n)+$/;
@@ -26,7 +30,7 @@ const NO_PASSWORDS = /^([^:\n]+:[!*x]*:.*\n)+$/;
 const MANAGERS: [folder: RegExp, parts: string[]][] = [
   [/^.*\/\.?nvm(?=\/)/, ["versions", "alias", "nvm.sh", "nvm-exec"]],
   [/^.*\/\.(py|rb|nod|go|j)env(?=\/)/, ["bin", "shims", "libexec", "versions", "plugins", "version", "pyenv.d"]],
-  [/^.*\/\.?cargo(?=\/bin$)/, ["registry", "git", "env"]],
+  [/^.*\/\.?cargo(?=\/bin$)/, ["env"]],
   [/^.*\/\.volta(?=\/)/, ["tools", "layout.v3", "layout.v4"]],
   [/^.*\/\.asdf(?=\/)/, ["bin", "lib", "shims", "installs", "plugins", "../.tool-versions"]],
   [/^.*\/share\/(mise|fnm|pnpm)(?=\/|$)/, ["installs", "shims", "node-versions", "aliases", "global"]],
@@ -80,6 +84,11 @@ export function toolchainSecrets(env: Record<string, string>): string[] {
     .filter((file) => /_auth|_password/.test(readSmallFile(file))).map((file) => trace(file).real);
 }
 
+/** PATH without the many folders of Windows that WSL adds, where each look is slow. */
+export function nativeFolders(searchPath: string): string[] {
+  return searchedFolders(searchPath).filter((folder) => !/^\/mnt\/[a-z]\//.test(folder));
+}
+
 /** What the programs in `folder` need to run. */
 export function toolchainAt(folder: string, env: Record<string, string>): string[] {
   if (isInsideAny(folder, SYSTEM_FOLDERS)) return [folder];
@@ -89,18 +98,14 @@ export function toolchainAt(folder: string, env: Record<string, string>): string
     return home ? parts.map((part) => join(home, part)) : [];
   });
   const prefix = dirname(folder);
-  if (/^\.?cargo$/.test(basename(prefix))) managed.push(...rustPaths(prefix, env));
-  // HOME and ~/.local have a `bin` too, but what lies beside it is the user's own.
-  const isPrefix = basename(folder) === "bin" && !isInside(homedir(), prefix) && basename(prefix) !== ".local";
-  if (!isPrefix) return [folder, ...managed];
+  if (/^\.?cargo$/.test(basename(prefix))) managed.push(env.RUSTUP_HOME ?? join(homedir(), ".rustup"));
+  if (!isPrefixBin(folder)) return [folder, ...managed];
   const marked = Object.entries(MARKED_PARTS).flatMap(([mark, parts]) => statOf(join(prefix, mark)) ? parts : []);
   return [folder, ...managed, ...[...PREFIX_PARTS, ...marked].map((part) => join(prefix, part))];
 }
 
-function rustPaths(cargoHome: string, env: Record<string, string>): string[] {
-  const configs = ["config", "config.toml"].map((name) => join(cargoHome, name));
-  return [
-    env.RUSTUP_HOME ?? join(homedir(), ".rustup"),
-    ...configs.filter((file) => !/token/.test(readSmallFile(file))),
-  ];
+/** HOME and ~/.local have a `bin` too, but what lies beside it is the user's own. */
+export function isPrefixBin(folder: string): boolean {
+  const prefix = dirname(folder);
+  return basename(folder) === "bin" && !isInside(homedir(), prefix) && basename(prefix) !== ".local";
 }

@@ -17,13 +17,10 @@ export interface SandboxRequest extends Extras {
   protectedPaths?: string[];
   /** Fills the run's own folder before anything starts, and gives what that adds to the request. */
   furnish?: (folder: string) => Promise<Furnishing>;
-  env?: Record<string, string>;
   /** Variables that name the private temporary folder, as TMPDIR does. */
   tempVariables?: string[];
   /** Names of our own variables to pass on, beyond the basics. */
   inheritEnv?: string[];
-  /** Accepts each variable that holds a secret. No child gets one, whatever else asks for it. */
-  isSecret?: (name: string, value: string) => boolean;
 }
 
 export interface Furnishing extends Required<Pick<SandboxRequest, "privatePaths" | "readPaths" | "env">> {
@@ -46,6 +43,8 @@ export interface Sandbox extends AsyncDisposable {
   env: Record<string, string>;
   /** All that the operating system lets its programs reach. Missing when the backend is `off`. */
   layout?: Layout;
+  /** What of the user's settings could not be carried in, and the cure. */
+  notices: string[];
   /** Whether a program in it can make a sandbox of its own. */
   allowsNesting(): Promise<boolean>;
   /** `cwd` defaults to the policy's, and `env` adds to the sandbox's own. Rejects if the command is not found. */

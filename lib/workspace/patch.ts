@@ -34,6 +34,7 @@ export async function changesIn(copy: Copy, config: Config, redact: (text: strin
     cwd: files,
     readRoots: [files, ...record.borrowed],
     writeRoots: [base],
+    withoutToolchains: true,
   });
   const gitOn = (gitDir: string): Git => plainGit(gitDir, files, (program) => sandbox.start(program));
   const [git, agentsGit] = [gitOn(base), gitOn(join(files, ".git"))];

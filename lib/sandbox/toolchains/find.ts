@@ -1,0 +1,186 @@
+// Finds the user's caches and settings for each tool. It changes nothing.
+import { homedir } from "node:os";
+import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import process from "node:process";
+import { isInside } from "../../base/paths.ts";
+import { matchesAny } from "../environment.ts";
+import { ancestorsOf, entriesOf, isInsideAny, readSmallFile, statOf, trace } from "../links.ts";
+import { type Policy, rootsFor } from "../policy.ts";
+import { nativeFolders } from "../readable.ts";
+import { type Cache, DEFAULTS, type Places, type Settings, type Tool, TOOLS, VERSION_FILES } from "./facts.ts";
+import type { Project } from "./project.ts";
+import { cleanVariable, withoutSecrets } from "./secrets.ts";
+import type { Trust } from "./trust.ts";
+
+export interface FoundCache extends Cache {
+  /** As the user's tool names it. */
+  path: string;
+  /** `given` lies in a write root. `used` is one that the project uses, and that nothing keeps from an overlay. */
+  state: "given" | "used" | "other";
+  /** The parts and seeds that exist and may be read. */
+  shown: string[];
+}
+
+export interface FoundSettings extends Settings {
+  path: string;
+  /** Without its secrets, unless it lies in a root. */
+  text: string;
+  isWhole: boolean;
+  isGiven: boolean;
+}
+
+export interface FoundTool extends Tool {
+  caches: FoundCache[];
+  settings: FoundSettings[];
+  /** Those on PATH. */
+  commands: string[];
+}
+
+export interface Toolchains {
+  tools: FoundTool[];
+  /** The tools' variables, without their secrets. */
+  variables: Record<string, string>;
+  /** For programs to read. They may be links. */
+  paths: string[];
+  /** What we read ourselves, and the links on the way. */
+  consulted: string[];
+  /** The user's own values of HOME and XDG_CONFIG_HOME. */
+  homes: Record<string, string>;
+}
+
+export interface Search {
+  policy: Policy;
+  changeable: string[];
+  trust: Trust;
+  project: Project;
+  /** The programs' PATH. */
+  searchPath: string;
+  /** Variables that the user set for the run. */
+  given?: Record<string, string>;
+  isSecret?: (name: string, value: string) => boolean;
+}
+
+type Variables = Record<string, string | undefined>;
+
+/** The tools' own variables, without their secrets. */
+export function toolVariables(isSecret?: Search["isSecret"]): Record<string, string> {
+  const patterns = Object.values(TOOLS).flatMap(({ variables = [] }) => variables);
+  return Object.fromEntries(
+    usersVariableNames().filter(matchesAny(patterns)).flatMap((name) => {
+      const value = cleanVariable(name, process.env[name]!, (text) => !!isSecret?.(name, text));
+      return value === undefined ? [] : [[name, value]];
+    }),
+  );
+}
+
+/** Under `npm run`, the lower-case variables carry the checkout's own settings, and are not the user's word. */
+function usersVariableNames(): string[] {
+  const names = Object.keys(process.env);
+  return process.env.npm_execpath ? names.filter((name) => !/^p?npm_config_/.test(name)) : names;
+}
+
+export function findToolchains(search: Search): Toolchains {
+  const folders = nativeFolders(search.searchPath);
+  const locate = (command: string): string | undefined => folders.map((bin) => join(bin, command)).find(statOf);
+  const node = locate("node");
+  const env: Variables = {
+    NODE_PREFIX: node && dirname(dirname(trace(node).real)),
+    ...Object.fromEntries(usersVariableNames().map((name) => [name, process.env[name]])),
+    ...search.given,
+  };
+  const names = [...search.project.values()].flat();
+  const tools = Object.values(TOOLS).map((tool): FoundTool => {
+    const commands = tool.commands?.filter(locate) ?? [];
+    const settings: FoundSettings[] = [];
+    // A file that the checkout or an agent can write must not choose what is shown.
+    const fill = (places: Places): string[] =>
+      places.flatMap((place) => expand(place, env, settings.filter(({ path }) => search.trust.follow(path))) ?? []);
+    for (const file of tool.settings ?? []) {
+      const path = fill(file.at).find(statOf);
+      if (path) settings.push(...readSettings(file, path, search));
+    }
+    const isUsed = names.some((name) => tool.marks?.test(name));
+    const caches = (tool.caches ?? []).flatMap((cache) =>
+      fill(cache.at).slice(0, 1).map((path) => findCache(cache, path, isUsed, search))
+    );
+    return { ...tool, caches, settings, commands };
+  });
+  const variables = toolVariables(search.isSecret);
+  const texts = tools.flatMap(({ settings }) => settings).filter(({ path }) => search.trust.follow(path));
+  return {
+    tools,
+    variables,
+    paths: [
+      ...tools.flatMap(({ caches }) => caches).flatMap(({ path, shown }) => shown.map((part) => join(path, part))),
+      ...[...texts.map(({ text }) => text), ...Object.values(variables)].flatMap(certificatesIn),
+      ...versionFiles(search),
+    ],
+    consulted: texts.map(({ path }) => trace(path)).flatMap((
+      { real, links },
+    ) => [real, ...links.map(({ path }) => path)]),
+    homes: { XDG_CONFIG_HOME: expand("$XDG_CONFIG_HOME", env, [])!, HOME: homedir() },
+  };
+}
+
+function expand(place: string, env: Variables, settings: FoundSettings[]): string | undefined {
+  const [, sign, name = "", rest = ""] = /^([$%~])([\w-]*)(.*)$/.exec(place)!;
+  const entry = settings.length && new RegExp(`^\\s*${name}\\s*[=:]\\s*["']?([^"'\\r\\n]*[^"'\\s])`, "m");
+  const value = sign === "~"
+    ? "~"
+    : sign === "$"
+    ? env[name] || DEFAULTS[name]
+    : settings.map(({ text }) => entry && entry.exec(text)?.[1]).find(Boolean);
+  // Of a list, as GOPATH can be, the first is written to.
+  const path = value && value.split(":")[0]!.replace(/^(~|\$\{?HOME\}?)(?=\/|$)/, homedir);
+  return path && isAbsolute(path) ? resolve(path + rest) : undefined;
+}
+
+function readSettings(file: Settings, path: string, search: Search): FoundSettings[] {
+  const { policy, trust, isSecret } = search;
+  const found = trace(path);
+  const isGiven = isInsideAny(found.real, rootsFor(policy, "read"));
+  if (isInsideAny(found.real, [...policy.denyPaths, policy.stateFolder!])) return [];
+  if (!isGiven && !trust.follow(path)) return [];
+  if (found.stats?.isDirectory()) {
+    return entriesOf(path).filter((entry) => trace(entry).stats?.isFile())
+      .flatMap((entry) => readSettings(file, entry, search));
+  }
+  const whole = readSmallFile(path).replace(/^\uFEFF/, "");
+  const text = isGiven ? whole : withoutSecrets(basename(path), whole, (text) => !!isSecret?.("", text), file.only);
+  return [{ ...file, path, text, isWhole: text === whole, isGiven }];
+}
+
+function findCache(cache: Cache, path: string, isUsed: boolean, { policy, changeable, trust }: Search): FoundCache {
+  const found = trace(path);
+  if (isInsideAny(found.real, changeable)) return { ...cache, path, state: "given", shown: [] };
+  if (!trust.follow(path)) return { ...cache, path, state: "other", shown: [] };
+  const present = (parts: string[] = []): string[] =>
+    parts.filter((part) => trust.follow(join(path, part))?.stats?.isDirectory());
+  const parts = isUsed || cache.isReadThrough || cache.isReadOnly ? present(cache.parts) : [];
+  const special = [...policy.denyPaths, ...changeable, policy.stateFolder!, policy.cacheFolder!];
+  const isClear = parts.every((part) => trace(join(path, part)).stats?.uid === process.getuid?.()) &&
+    [".", ...parts].map((part) => trace(join(path, part)).real)
+      .every((real) => !special.some((other) => isInside(other, real) || isInside(real, other)));
+  const state = isUsed && isClear && parts.length && !cache.isReadOnly ? "used" : "other";
+  return { ...cache, path, state, shown: [...new Set([...parts, ...present(Object.keys(cache.seeds ?? {}))])] };
+}
+
+/** The authorities that settings name for a company's registry. */
+function certificatesIn(text: string): string[] {
+  return (text.match(/(?<![^\s"'=])\/[^\s"']+\.(pem|crt|cer)\b/g) ?? []).filter((path) => {
+    const content = readSmallFile(path);
+    return content.includes("BEGIN CERTIFICATE") && !content.includes("PRIVATE KEY");
+  });
+}
+
+/** Those above the project. Without them a version manager would run another version, and say nothing. */
+function versionFiles({ policy, isSecret }: Search): string[] {
+  return [...new Set([...ancestorsOf(policy.cwd), homedir()])]
+    .flatMap((folder) => VERSION_FILES.map((name) => join(folder, name)))
+    .filter((path) => {
+      if (!statOf(path)?.isFile()) return false;
+      const text = readSmallFile(path);
+      return !/^\s*\[?(env|vars)\b/m.test(text) &&
+        withoutSecrets(path, text, (text) => !!isSecret?.("", text)) === text;
+    });
+}
