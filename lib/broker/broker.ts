@@ -4,7 +4,7 @@ import { KIB } from "../base/text.ts";
 import type { AuthProfile } from "../config/broker_schema.ts";
 import type { Config } from "../config/schema.ts";
 import type { Resolver } from "./addresses.ts";
-import { findId, type Grant } from "./grants.ts";
+import { findId, type Grant, refusalOf } from "./grants.ts";
 import { checkHeaders, credentialHeader } from "./headers.ts";
 import { guardedRequest, type Hop, type HttpRequest, PrivateAddress } from "./http.ts";
 import { matchesPrefix } from "./prefixes.ts";
@@ -131,12 +131,8 @@ function sourceOf(profile: string | undefined): string {
 
 function grantedId(grant: Grant, written: string): string {
   const id = findId(grant, written);
-  if (id !== undefined) return id;
-  throw new Failure(
-    "denied",
-    `Cannot use the auth profile ${quote(written)}: this run has ${grant.length ? grant.join(", ") : "none"}. ` +
-      "A profile must be in secrets.allow_profiles, and declared by a loaded skill or passed with --auth-profile",
-  );
+  if (id === undefined) throw new Failure("denied", refusalOf(grant, written));
+  return id;
 }
 
 function objectionTo({ url, method }: Hop, { url_prefixes, methods }: Rules, source: string): string | undefined {

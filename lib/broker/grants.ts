@@ -35,6 +35,11 @@ export function grantProfiles(config: Config, { requested = [], declared = [], w
   return Object.freeze(allowed.filter((id) => wanted.includes(id)));
 }
 
+export function refusalOf(grant: Grant, written: string): string {
+  return `Cannot use the auth profile ${quote(written)}: this run has ${grant.join(", ") || "none"}. ` +
+    "A profile must be in secrets.allow_profiles, and declared by a loaded skill or passed with --auth-profile";
+}
+
 /** The one of `ids` that `written` names. */
 export function findId(ids: readonly string[], written: string): string | undefined {
   return ids.includes(written) ? written : ids.find((id) => id.toLowerCase() === written.trim().toLowerCase());

@@ -2,6 +2,9 @@ import process from "node:process";
 import type { Readable } from "node:stream";
 import { styleText } from "node:util";
 import { Failure, hasCode, Interrupted, messageOf } from "../base/errors.ts";
+import { printable, printableJson } from "../base/printable.ts";
+
+export { printable };
 
 /** The latest write to each stream. A stream finishes its writes in order. */
 const writes = new Map<NodeJS.WriteStream, Promise<void>>();
@@ -40,9 +43,7 @@ export function relay(source: Readable, stream: NodeJS.WriteStream): void {
 }
 
 export function printJson(value: unknown, indent = 2): void {
-  // JSON.stringify leaves C1 controls as they are, and a terminal obeys some of them.
-  const escape = (character: string): string => `\\u00${character.charCodeAt(0).toString(16)}`;
-  print(`${JSON.stringify(value, null, indent).replaceAll(/[\x7f-\x9f]/g, escape)}\n`);
+  print(printableJson(value, indent));
 }
 
 /** Writes a line of progress or diagnostics. Pass text from elsewhere through `printable` first. */
@@ -70,14 +71,6 @@ export function paint(
   stream: NodeJS.WriteStream = process.stderr,
 ): string {
   return stream.isTTY && !process.env.NO_COLOR ? styleText(style, text, { validateStream: false }) : text;
-}
-
-/** Text that a terminal shows and does not obey: controls and direction overrides are spelled out as `\u{1b}`. */
-export function printable(text: string): string {
-  return text.replaceAll("\r\n", "\n").replaceAll(
-    /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu,
-    (character) => `\\u{${character.codePointAt(0)!.toString(16)}}`,
-  );
 }
 
 /** Resolves when all that was written has left the process: an exit before then would cut a long result short. */

@@ -2,7 +2,7 @@ import process from "node:process";
 import { Interrupted, messageOf } from "../base/errors.ts";
 import { VERSION } from "../base/version.ts";
 import { Command, CommanderError, examples } from "./command.ts";
-import { EXIT, exitCodeOfError } from "./exit_codes.ts";
+import { EXIT, exitCodeOfError } from "../base/exit_codes.ts";
 import { complain, draw, flushOutput, outputFailed, print } from "./output.ts";
 
 /** Commands by the word that they start with, in the order of the help. */

@@ -75,6 +75,13 @@ export function failOnUse(parsed: unknown, unset: Unset[]): void {
   }
 }
 
+/** Lays flags over a section. In place and without reading it, since a value that they replace may be unset. */
+export function setValues<Section extends object>(section: Section, values: Partial<Section>): void {
+  for (const [key, value] of Object.entries(values)) {
+    if (value !== undefined) Object.defineProperty(section, key, { value, enumerable: true });
+  }
+}
+
 /** Takes a value out of the tree, so that its unexpanded text is not held against the schema. */
 export function removeValue(tree: unknown, path: KeyPath): void {
   const holder = valueAt(tree, path.slice(0, -1));

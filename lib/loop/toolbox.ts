@@ -4,6 +4,7 @@ import { quote } from "../base/errors.ts";
 import type { Context } from "../task/context.ts";
 import { offeredAgents, type ToolsPlan } from "../task/plan/tools.ts";
 import { ownPathsOf } from "../config/own_paths.ts";
+import { brokerFor, withFetch } from "../task/run_broker.ts";
 import { sandboxRequestOf } from "../task/sandbox_request.ts";
 import type { WarmAgents } from "../task/warm_agents.ts";
 import { bashTool } from "../tools/bash.ts";
@@ -29,7 +30,8 @@ export interface Toolbox {
 export function toolboxFor(plan: ToolsPlan, context: Context, emit: EmitLoopEvent, ask?: AskPermission): Toolbox {
   const { config, secrets: { redactor } } = context;
   const { read_file, write_file, bash, url_fetch } = config.tools;
-  const workspace = workspaceAt(plan.cwd, ownPathsOf(config), () => sandboxRequestOf(plan, context));
+  const request = () => withFetch(sandboxRequestOf(plan, context), brokerFor(plan, context, emit));
+  const workspace = workspaceAt(plan.cwd, ownPathsOf(config), request);
   const broker = { config, grant: plan.authProfiles, redactor, onEvent: emit };
   const profiles = offeredAgents(config);
   let agents: Promise<WarmAgents> | undefined;

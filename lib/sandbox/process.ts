@@ -115,6 +115,13 @@ export function outputNow(
   return String(spawnSync(command, args, { cwd, env, ...limits }).stdout ?? "");
 }
 
+/** Runs a program in our place, with our streams and variables, and gives its exit code. */
+export function runAttached({ command, args }: Program): number {
+  const { status, signal, error } = spawnSync(command, args, { stdio: "inherit" });
+  if (error) throw error;
+  return status ?? 128 + os.signals[signal!];
+}
+
 /** All that comes through a stream until it closes, for whatever reason. */
 export function textOf(stream: Readable): Promise<string> {
   let text = "";

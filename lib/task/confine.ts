@@ -6,6 +6,7 @@ import { presetNamed } from "../agents/presets.ts";
 import { Failure, quote } from "../base/errors.ts";
 import { openSandbox } from "../guard/open.ts";
 import { realPath, resolveUserPath } from "../base/paths.ts";
+import type { Broker } from "../broker/broker.ts";
 import { furnishState } from "../sandbox/agent_state.ts";
 import { inheritedVariables } from "../sandbox/environment.ts";
 import { locateCommand } from "../sandbox/installation.ts";
@@ -15,11 +16,14 @@ import type { Sandbox, SandboxRequest } from "../sandbox/sandbox.ts";
 import { type Adjusted, adjustmentFor } from "./adjust.ts";
 import type { Context } from "./context.ts";
 import type { Plan } from "./plan/plan.ts";
+import { withFetch } from "./run_broker.ts";
 import { sandboxRequestOf } from "./sandbox_request.ts";
 
 export interface ConfineOptions {
   /** Where the agent's own record of the conversation must outlive the run, for a saved session. */
   keepStateIn?: string;
+  /** What `mistermorph fetch` goes through in there. */
+  broker: Broker;
   signal?: AbortSignal;
   /** Told of slow steps, such as installing the agent, and of settings that are skipped. */
   onNotice?: (message: string) => void;
@@ -43,7 +47,7 @@ export async function confineAgent(plan: Plan, context: Context, options: Confin
   const { hidden = [], skipped, args = [] } = adjustment;
   if (hidden.length > 0 && plan.sandbox === "off") throw cannotDistrust(plan, hidden[0]!);
   const request = agentRequestOf(plan, context, program, options.keepStateIn, adjustment);
-  const sandbox = await openSandbox(request, options.onNotice).catch((error) => {
+  const sandbox = await openSandbox(withFetch(request, options.broker), options.onNotice).catch((error) => {
     const shown = hidden.find((path) => String(error).includes(quote(trace(path).real)));
     throw shown ? cannotDistrust(plan, shown) : error;
   });

@@ -7,15 +7,21 @@ import type { Child, Exit, Program } from "../sandbox/process.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { agentRequestOf } from "./confine.ts";
 import type { Context } from "./context.ts";
+import type { RunEvent } from "./events.ts";
 import type { Plan } from "./plan/plan.ts";
+import { brokerFor, withFetch } from "./run_broker.ts";
 import { sandboxRequestOf } from "./sandbox_request.ts";
 
 const KEPT_OUTPUT_BYTES = 16 * KIB;
 const TERM_GRACE_MS = 1000;
 
 /** The agent itself is neither installed nor started, and the command adds nothing to what may be read. */
-export function openPlanned(plan: Plan, context: Context, onNotice: (message: string) => void): Promise<Sandbox> {
-  return openSandbox(plan.remote ? sandboxRequestOf(plan, context) : agentRequestOf(plan, context, plan), onNotice);
+export function openPlanned(plan: Plan, context: Context, emit: (event: RunEvent) => void): Promise<Sandbox> {
+  const request = plan.remote ? sandboxRequestOf(plan, context) : agentRequestOf(plan, context, plan);
+  return openSandbox(
+    withFetch(request, brokerFor(plan, context, emit)),
+    (message) => emit({ type: "notice", message }),
+  );
 }
 
 /** Runs a program to its end, or until `signal` aborts. `connect` is given its streams. `output` is the end of both. */

@@ -15,6 +15,7 @@ import { confineAgent } from "./confine.ts";
 import type { Context } from "./context.ts";
 import type { RunEvent } from "./events.ts";
 import type { Plan } from "./plan/plan.ts";
+import { brokerFor, withFetch } from "./run_broker.ts";
 import { sandboxRequestOf } from "./sandbox_request.ts";
 
 export interface StartOptions {
@@ -98,6 +99,7 @@ interface Prepared {
 async function prepareLocal(plan: Plan, context: Context, { emit, signal, saved }: StartOptions): Promise<Prepared> {
   const { sandbox, program, adjustment } = await confineAgent(plan, context, {
     keepStateIn: saved?.stateFolder,
+    broker: brokerFor(plan, context, emit),
     signal,
     onNotice: (message) => emit({ type: "notice", message }),
   });
@@ -117,7 +119,8 @@ async function prepareLocal(plan: Plan, context: Context, { emit, signal, saved 
 /** The sandbox cannot hold a process on another machine. It holds the files and terminals that it asks us for. */
 async function prepareRemote(plan: Plan, context: Context, { emit }: StartOptions): Promise<Prepared> {
   const { openRemoteLink } = await import("../acp/remote_link.ts");
-  const sandbox = await openSandbox(sandboxRequestOf(plan, context), (message) => emit({ type: "notice", message }));
+  const request = withFetch(sandboxRequestOf(plan, context), brokerFor(plan, context, emit));
+  const sandbox = await openSandbox(request, (message) => emit({ type: "notice", message }));
   return {
     sandbox,
     adjustment: {},

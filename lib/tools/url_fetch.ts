@@ -9,8 +9,15 @@ import { checkAccess } from "../sandbox/policy.ts";
 import { defineTool, type Tool, type ToolContext } from "./tool.ts";
 import type { Workspace } from "./workspace.ts";
 
-/** Where `download_path` may write, and what file it means. Only a download pays for the policy. */
-export type Downloads = Pick<Workspace, "policy" | "resolve">;
+/** Where a body may be saved. */
+export interface Downloads {
+  /** The file that `path` means. Rejects if it cannot be written, so that nothing is sent for a result that is lost. */
+  target(path: string): string | Promise<string>;
+  save(file: string, content: Uint8Array): void | Promise<void>;
+}
+
+/** Only a download pays for the policy. */
+type Folders = Pick<Workspace, "policy" | "resolve">;
 
 const MAX_ERROR_BODY_LENGTH = 4000;
 
@@ -30,7 +37,8 @@ const schema = z.strictObject({
 
 export type UrlFetchInput = Omit<z.output<typeof schema>, "body"> & { body?: string | Uint8Array };
 
-export function urlFetchTool(broker: Broker, downloads?: Downloads): Tool {
+export function urlFetchTool(broker: Broker, folders?: Folders): Tool {
+  const downloads = folders && downloadsIn(folders);
   return defineTool({
     name: "url_fetch",
     description: describe(broker),
@@ -68,7 +76,11 @@ export async function fetchUrl(
   const body = input.body?.length ? input.body : undefined;
   const method = input.method ?? (body ? "POST" : "GET");
   if (body && method === "GET") throw new UsageError("Cannot send a body with GET: use POST, PUT or PATCH");
-  const file = input.download_path ? downloadTarget(input.download_path, downloads) : undefined;
+  const path = input.download_path;
+  if (path && !downloads) {
+    throw new Failure("denied", `Cannot write ${quote(path)}: this run has no folder for downloads`);
+  }
+  const file = path && await downloads!.target(path);
   const limits = broker.config.tools.url_fetch;
   const maxBytes = Math.min(input.max_bytes || Infinity, file ? limits.max_bytes_download : limits.max_bytes);
   const fetched = await brokeredFetch(broker, {
@@ -86,7 +98,7 @@ export async function fetchUrl(
   if (fetched.truncated) {
     throw new Failure("too_large", `Cannot download ${quote(fetched.url)}: it is over ${maxBytes} bytes`);
   }
-  writeConfined(downloads!.policy(), file, fetched.content);
+  await downloads!.save(file, fetched.content);
   return { ...fetched, download_path: file };
 }
 
@@ -104,12 +116,13 @@ function isSuccess(status: number): boolean {
   return status >= 200 && status < 300;
 }
 
-/** Checked ahead of the request too, so that nothing is sent for a result that cannot be kept. */
-function downloadTarget(path: string, downloads?: Downloads): string {
-  if (!downloads) throw new Failure("denied", `Cannot write ${quote(path)}: this run has no folder for downloads`);
-  const file = downloads.resolve(path);
-  if (statSync(checkAccess(downloads.policy(), file, "write"), { throwIfNoEntry: false })?.isFile() === false) {
-    throw new Failure("not_a_file", `Cannot write ${quote(path)}: it is not a regular file`);
-  }
-  return file;
+export function downloadsIn({ policy, resolve }: Folders): Downloads {
+  return {
+    target(path) {
+      const file = resolve(path);
+      if (statSync(checkAccess(policy(), file, "write"), { throwIfNoEntry: false })?.isFile() !== false) return file;
+      throw new Failure("not_a_file", `Cannot write ${quote(path)}: it is not a regular file`);
+    },
+    save: (file, content) => writeConfined(policy(), file, content),
+  };
 }

@@ -42,10 +42,8 @@ cliTest("url_fetch needs the config's leave, and a skill or the flag", async (wo
   assert.equal(await servers({ config: { ...config, secrets: {} } }), 0);
   const unable = await spawnScript(world, {}, { config, env });
   assert.deepEqual([unable.json.status, /Cannot give the agent url_fetch/.test(unable.stderr)], ["done", true]);
-  assert.equal(
-    (await spawnScript(world, {}, { config, env, task: "Use $billing" })).json.error_code,
-    "mcp_unsupported",
-  );
+  const named = await spawnScript(world, {}, { config, env, task: "Use $billing" });
+  assert.deepEqual([named.json.status, /it can run mistermorph fetch/.test(named.stderr)], ["done", true]);
 });
 
 cliTest("a secret that an agent or a task holds reaches no prompt, envelope, event or session", async (world) => {

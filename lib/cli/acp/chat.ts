@@ -8,7 +8,7 @@ import { Conversation } from "../../task/conversation.ts";
 import { EventsFile } from "../../task/events_file.ts";
 import { checkTask, plan } from "../../task/plan/plan.ts";
 import type { Task } from "../../task/schema.ts";
-import { EXIT, exitCodeOfError, exitCodeOfErrorCode } from "../exit_codes.ts";
+import { EXIT, exitCodeOfError, exitCodeOfErrorCode } from "../../base/exit_codes.ts";
 import { interruption } from "../interruption.ts";
 import { note, paint, printable, printJson } from "../output.ts";
 import { GARBLED_STDIN } from "../stdin.ts";

@@ -9,7 +9,7 @@ import { plan } from "../../task/plan/plan.ts";
 import { remediesFor } from "../../task/remedies.ts";
 import type { Task } from "../../task/schema.ts";
 import { Watchdog } from "../../task/watchdog.ts";
-import { exitCodeOfError } from "../exit_codes.ts";
+import { exitCodeOfError } from "../../base/exit_codes.ts";
 import { interruption } from "../interruption.ts";
 import { complain, outputFailed, relay } from "../output.ts";
 import { TaskView } from "./view.ts";
@@ -26,7 +26,7 @@ export async function exec([command, ...args]: string[], flags: Task, config: Co
   noticesOf(planned).forEach(notice);
   await using cleanups = new AsyncDisposableStack();
   const { signal } = cleanups.adopt(new Watchdog(flags.timeout ?? 0, interruption()), (watchdog) => watchdog.stop());
-  const sandbox = cleanups.adopt(await openPlanned(planned, context, notice), async (sandbox) => {
+  const sandbox = cleanups.adopt(await openPlanned(planned, context, (event) => view.show(event)), async (sandbox) => {
     for (const undone of await sandbox.close()) view.show({ type: "denied", ...undone });
   });
   try {

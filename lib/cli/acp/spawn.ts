@@ -6,7 +6,7 @@ import { EventsFile } from "../../task/events_file.ts";
 import { MAX_TASK_LENGTH, plan } from "../../task/plan/plan.ts";
 import { run } from "../../task/run.ts";
 import type { Task } from "../../task/schema.ts";
-import { exitCodeOfErrorCode } from "../exit_codes.ts";
+import { exitCodeOfErrorCode } from "../../base/exit_codes.ts";
 import { interruption } from "../interruption.ts";
 import { complain, note, printable, printJson } from "../output.ts";
 import { pipedInput, readStdin } from "../stdin.ts";

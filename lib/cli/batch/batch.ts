@@ -9,7 +9,7 @@ import type { Config } from "../../config/schema.ts";
 import { collectOnGrowth } from "../../runtime/garbage.ts";
 import { type Context, contextOf } from "../../task/context.ts";
 import { terminalAsker } from "../acp/ask.ts";
-import { EXIT, exitCodeOfError } from "../exit_codes.ts";
+import { EXIT, exitCodeOfError } from "../../base/exit_codes.ts";
 import { interruption } from "../interruption.ts";
 import { printJson } from "../output.ts";
 import { readStdin } from "../stdin.ts";

@@ -1,18 +1,8 @@
-import { type Command, configOf, countFlag, durationFlag, examples, repeatable } from "../command.ts";
+import { fetchCommand } from "../../tools/fetch/flags.ts";
+import { type Command, examples } from "../command.ts";
 
 export function addBrokerCommands(program: Command): void {
-  program.command("fetch")
-    .description("make an HTTP request, with a key that is kept out of the response")
-    .argument("<url>", "the http or https URL")
-    .option("--auth-profile <id>", "add this profile's key; it must be in secrets.allow_profiles")
-    .option("-X, --method <method>", "GET, POST, PUT, PATCH or DELETE (default: GET, or POST with --data)")
-    .option("-H, --header <header>", 'a header, as "Name: value"; may be repeated', repeatable)
-    .option("-d, --data <body>", "the request body; @FILE reads a file, and @- reads stdin")
-    .option("-o, --output <file>", "save the body to a file")
-    .option("--raw", "print HTML as it is, not as text")
-    .option("--max-bytes <count>", "the most to read (default: tools.url_fetch.max_bytes)", countFlag)
-    .option("--timeout <duration>", "the longest to wait (default: tools.url_fetch.timeout)", durationFlag)
-    .option("--json", "print the url_fetch tool's result")
+  const fetch = fetchCommand().copyInheritedSettings(program)
     .addHelpText(
       "after",
       examples(
@@ -20,8 +10,6 @@ export function addBrokerCommands(program: Command): void {
         "mistermorph fetch --auth-profile jsonbill -X POST -d @invoice.json https://api.jsonbill.com/tasks/docs",
       ),
     )
-    .action(async (url, flags, command) => {
-      const [{ runFetch }, config] = await Promise.all([import("./fetch.ts"), configOf(command)]);
-      await runFetch(url, flags, config);
-    });
+    .action(async (url, flags, command) => (await import("./fetch.ts")).fetchHere(url, flags, command));
+  program.addCommand(fetch);
 }

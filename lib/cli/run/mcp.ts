@@ -6,7 +6,7 @@ import { serveOverStdio } from "../../mcp/stdio.ts";
 import { contextOf } from "../../task/context.ts";
 import { EventsFile } from "../../task/events_file.ts";
 import { planTools } from "../../task/plan/tools.ts";
-import { EXIT, exitCodeOfError } from "../exit_codes.ts";
+import { EXIT, exitCodeOfError } from "../../base/exit_codes.ts";
 import { interruption } from "../interruption.ts";
 import { note, warn } from "../output.ts";
 import { AT_TERMINAL } from "../terminal.ts";

@@ -4,12 +4,13 @@ import { messageOf, UsageError } from "../../base/errors.ts";
 import { SecretReference } from "../../config/fields.ts";
 import type { ModelConfig } from "../../config/llm_schema.ts";
 import type { Config } from "../../config/schema.ts";
+import { setValues } from "../../config/variables.ts";
 import { buildEnvelope } from "../../task/envelope.ts";
 import { EventsFile } from "../../task/events_file.ts";
 import { checkTask, MAX_TASK_LENGTH } from "../../task/plan/plan.ts";
 import { terminalAsker } from "../acp/ask.ts";
 import { TaskView } from "../acp/view.ts";
-import { exitCodeOfErrorCode } from "../exit_codes.ts";
+import { exitCodeOfErrorCode } from "../../base/exit_codes.ts";
 import { interruption } from "../interruption.ts";
 import { complain, printJson, warn } from "../output.ts";
 import { pipedInput, readStdin } from "../stdin.ts";
@@ -75,13 +76,11 @@ async function taskOf(
   return { task, input: isTyped ? pipedInput(MAX_TASK_LENGTH, warn) : undefined };
 }
 
-/** In place, since a copy would read the values whose variables are unset. Delegated agents get the timeout too. */
+/** Delegated agents get the timeout too. */
 function withLimits(config: Config, { timeout, maxSteps, maxTokenBudget, toolRepeatLimit }: RunFlags): Config {
   if (maxSteps === 0) throw new UsageError("Invalid --max-steps 0: expected 1 or more");
   const limits = { timeout, max_steps: maxSteps, max_token_budget: maxTokenBudget, tool_repeat_limit: toolRepeatLimit };
-  for (const [key, value] of Object.entries(limits)) {
-    if (value !== undefined) Object.defineProperty(config, key, { value, enumerable: true });
-  }
+  setValues(config, limits);
   return config;
 }
 

@@ -6,7 +6,7 @@ import { configFile } from "../../config/file.ts";
 import { loadConfig } from "../../config/load.ts";
 import type { Checkup } from "../../task/checkup.ts";
 import { contextOf } from "../../task/context.ts";
-import { EXIT } from "../exit_codes.ts";
+import { EXIT } from "../../base/exit_codes.ts";
 import { interruption } from "../interruption.ts";
 import { paint, print, printable, printJson } from "../output.ts";
 import { Screen } from "../screen.ts";

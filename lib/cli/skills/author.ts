@@ -8,7 +8,7 @@ import { createSkill } from "../../skills/create.ts";
 import { lintOtherFiles, lintSkill, type Problem } from "../../skills/lint.ts";
 import { discoverSkills, requireSkill, skillsFolder } from "../../skills/load.ts";
 import { scanRoots } from "../../skills/scan.ts";
-import { EXIT } from "../exit_codes.ts";
+import { EXIT } from "../../base/exit_codes.ts";
 import { note, print, printJson } from "../output.ts";
 import type { ReadFlags } from "./list.ts";
 import { counted } from "./render.ts";

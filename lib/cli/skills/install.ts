@@ -20,7 +20,7 @@ import {
   type ReviewedPlan,
 } from "../../skills/store/plan.ts";
 import { refetch } from "../../skills/store/refetch.ts";
-import { EXIT } from "../exit_codes.ts";
+import { EXIT } from "../../base/exit_codes.ts";
 import { complain, note, print, printJson, warn } from "../output.ts";
 import { CAN_ASK } from "../terminal.ts";
 import { type FetchFlags, startFetching } from "./fetching.ts";

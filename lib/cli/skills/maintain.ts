@@ -8,7 +8,7 @@ import {
   verifySkills,
 } from "../../skills/store/maintain.ts";
 import { finishInterrupted, isInterrupted } from "../../skills/store/transaction.ts";
-import { EXIT } from "../exit_codes.ts";
+import { EXIT } from "../../base/exit_codes.ts";
 import { interruption } from "../interruption.ts";
 import { note, print, printJson, warn } from "../output.ts";
 import { CAN_ASK } from "../terminal.ts";

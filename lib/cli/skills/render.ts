@@ -6,7 +6,7 @@ import type { Risk } from "../../skills/review/risk.ts";
 import type { Candidate } from "../../skills/sources/bundle.ts";
 import { formatSource } from "../../skills/sources/source.ts";
 import type { ReviewedPlan } from "../../skills/store/plan.ts";
-import { exitCodeOfError } from "../exit_codes.ts";
+import { exitCodeOfError } from "../../base/exit_codes.ts";
 import { complain, paint } from "../output.ts";
 import { visible, visibleLine } from "./visible.ts";
 

@@ -1,4 +1,4 @@
-import { Failure, Interrupted, UsageError } from "../base/errors.ts";
+import { Failure, Interrupted, UsageError } from "./errors.ts";
 
 export const EXIT = { done: 0, failed: 1, usage: 2, timedOut: 124 } as const;
 
