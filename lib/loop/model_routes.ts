@@ -27,10 +27,13 @@ export function chooseModels({ llm }: Config, flags: ModelConfig, profile?: stri
     return [llm.profiles[id]!, llm];
   };
   const [first = TOP_LEVEL, ...fallbacks] = profile ? [profile] : routeOf(llm.routes?.main_loop ?? {});
-  const route = [resolveModel([flags, ...layersOf(first)]), ...fallbacks.map((name) => resolveModel(layersOf(name)))];
+  const route = [
+    resolveModel([flags, ...layersOf(first)]),
+    ...fallbacks.map((name) => resolveModel([{}, ...layersOf(name)])),
+  ];
   const profiles = Object.keys(llm.profiles).flatMap((name) =>
     // A profile that no route uses may be for a provider that we lack, or have no key here.
-    unlessRefused(() => [[name, resolveModel(layersOf(name))] as const]) ?? []
+    unlessRefused(() => [[name, resolveModel([{}, ...layersOf(name)])] as const]) ?? []
   );
   return { route, profiles: new Map(profiles) };
 }

@@ -1,7 +1,7 @@
 // From the `llm` keys and the flags to all that one model needs.
 import process from "node:process";
 import { parseDuration } from "../base/duration.ts";
-import { quote, UsageError } from "../base/errors.ts";
+import { quote, unlessRefused, UsageError } from "../base/errors.ts";
 import { likelySpelling } from "../base/spelling.ts";
 import type { ModelConfig } from "../config/llm_schema.ts";
 import { expandVariables, variablesIn } from "../config/variables.ts";
@@ -10,7 +10,7 @@ import { type Protocol, type Provider, providerAt, PROVIDERS } from "./providers
 const DEFAULT_REQUEST_TIMEOUT_MS = 90_000;
 const CREDENTIAL_HEADER = /key|token|auth|secret|password|cookie/i;
 /** What belongs to one provider's account, and must not reach another's. */
-const ACCOUNT_KEYS: (keyof ModelConfig)[] = ["api_key", "endpoint", "headers", "model"];
+const ACCOUNT_KEYS: (keyof ModelConfig)[] = ["api_key", "endpoint", "model"];
 
 export interface ModelSettings {
   protocol: Protocol;
@@ -18,7 +18,7 @@ export interface ModelSettings {
   baseUrl: string;
   /** Empty for an endpoint that takes none. */
   apiKey: string;
-  /** The key and any credential headers, as values or `${VAR}`, for `secretsOf`. */
+  /** The key and any credential headers, sent or not, as values or `${VAR}`, for `secretsOf`. */
   secrets: string[];
   headers: Record<string, string>;
   /** The longest silence in a request. 0 means no limit. */
@@ -32,25 +32,31 @@ export interface ModelSettings {
 
 type Lookup = <Key extends keyof ModelConfig>(key: Key) => ModelConfig[Key];
 
+/** Where a model is asked. */
+interface Target {
+  name: string;
+  protocol: Protocol;
+  baseUrl: string;
+  get: Lookup;
+}
+
 /** `layers` are flags, a profile and the top level: the first to set a key wins. Throws a `UsageError`. */
 export function resolveModel(layers: ModelConfig[]): ModelSettings {
-  const naming = layers.find(providerNamedBy);
-  const named = naming && providerNamedBy(naming);
-  const get = lookupIn(layers, named && providerNamed(named).family);
+  const { name, protocol, baseUrl, get } = targetOf(layers);
   if (get("tools_emulation_mode") === "force") {
     throw new UsageError("Cannot use llm.tools_emulation_mode: force. Choose a model that calls tools, and remove it");
   }
-  const name = named ?? inferProvider(get);
-  const provider = providerNamed(name);
-  const { baseUrl, keyTemplate, apiKey } = accountOf(name, get);
+  const trusted = layers.filter((layer, index) =>
+    (hasKey(layer) || layer.headers) && writtenFor(layers, index) === baseUrl
+  );
+  const { keyTemplate, apiKey } = keyFor(name, baseUrl, trusted.find(hasKey)?.api_key?.template);
   const model = get("model") ?? providerNamed(providerAt(baseUrl) ?? name).defaultModel;
   if (!model) throw new UsageError(`Cannot tell which model of ${baseUrl} to use: set llm.model, or pass --model`);
-  const headers = { ...get("headers") };
-  const credentials = Object.entries(headers).filter(([header]) => CREDENTIAL_HEADER.test(header));
-  // As in the Go program, `provider: openai` with an endpoint of its own means Chat Completions.
-  const isChat = name === "openai" && !naming?.inference_provider && baseUrl !== provider.endpoint;
+  const headers = { ...trusted.find((layer) => layer.headers)?.headers };
+  const credentials = layers.flatMap((layer) => unlessRefused(() => Object.entries(layer.headers ?? {})) ?? [])
+    .filter(([header]) => CREDENTIAL_HEADER.test(header));
   return {
-    protocol: isChat ? "chat" : provider.protocol,
+    protocol,
     model,
     baseUrl,
     apiKey,
@@ -63,6 +69,39 @@ export function resolveModel(layers: ModelConfig[]): ModelSettings {
     maxOutputTokens: get("max_output_tokens") || undefined,
     cacheTtl: cacheTtlOf(get("cache_ttl") ?? (name === "anthropic" ? "short" : "off")),
   };
+}
+
+function targetOf(layers: ModelConfig[]): Target {
+  const naming = layers.find(providerNamedBy);
+  const named = naming && providerNamedBy(naming);
+  const get = lookupIn(layers, named && providerNamed(named).family);
+  const name = named ?? inferProvider(get);
+  const provider = providerNamed(name);
+  const written = get("endpoint");
+  // The Go program's example config has OpenAI's endpoint, and people leave it when they change the provider.
+  const isLeftOver = written && providerAt(written) === "openai" && provider.family !== "openai";
+  const endpoint = (!isLeftOver && written) || (!get("api_key") && standardEndpoint(provider)) || provider.endpoint;
+  if (!endpoint) throw new UsageError(`Cannot use the provider ${quote(name)}: set llm.endpoint, or pass --endpoint`);
+  const baseUrl = baseUrlOf(endpoint, provider.protocol);
+  // As in the Go program, `provider: openai` with an endpoint of its own means Chat Completions.
+  const isChat = name === "openai" && !naming?.inference_provider && baseUrl !== provider.endpoint;
+  return { name, protocol: isChat ? "chat" : provider.protocol, baseUrl, get };
+}
+
+/** The endpoint that a layer's key and headers were written for: the one that it has without the layers above it. */
+function writtenFor(layers: ModelConfig[], index: number): string | undefined {
+  const own = layers.slice(index);
+  return unlessRefused(() => {
+    const isTied = own.some((layer) => providerNamedBy(layer) || layer.endpoint) ||
+      providerOfKey(own[0]!.api_key?.template ?? "");
+    // A key that says nothing of its provider is for the one that the flags choose.
+    const { provider, model } = layers[0]!;
+    return targetOf(isTied ? own : [{ provider, model }, ...own]).baseUrl;
+  });
+}
+
+function hasKey(layer: ModelConfig): boolean {
+  return Boolean(layer.api_key?.template.trim());
 }
 
 function providerNamedBy(layer: ModelConfig): string | undefined {
@@ -89,19 +128,17 @@ function lookupIn(layers: ModelConfig[], family: string | undefined): Lookup {
   return (key) =>
     layers.find((layer, index) =>
       (!ACCOUNT_KEYS.includes(key) || (familyAt(index) ?? family) === family) && layer[key] !== undefined &&
-      (key !== "api_key" || layer.api_key?.template.trim())
+      (key !== "api_key" || hasKey(layer))
     )?.[key];
 }
 
 function inferProvider(get: Lookup): string {
   const endpoint = get("endpoint");
   if (endpoint) return providerAt(endpoint) ?? "openai";
-  const withKeyVariable = (test: (variable: string) => unknown): string | undefined =>
-    [...PROVIDERS].find(([, { keyVariables }]) => keyVariables.some(test))?.[0];
   const model = get("model") ?? "";
   const byModel = /^claude-/.test(model) ? "anthropic" : /^gemini-/.test(model) ? "gemini" : undefined;
   const key = get("api_key")?.template;
-  if (key) return withKeyVariable((variable) => variablesIn(key).includes(variable)) ?? byModel ?? "openai";
+  if (key) return providerOfKey(key) ?? byModel ?? "openai";
   const name = byModel ?? (/^(gpt-|o\d)/.test(model) ? "openai" : withKeyVariable(isSet));
   if (name) return name;
   throw new UsageError(
@@ -110,30 +147,35 @@ function inferProvider(get: Lookup): string {
   );
 }
 
+function withKeyVariable(test: (variable: string) => boolean): string | undefined {
+  return [...PROVIDERS].find(([, { keyVariables }]) => keyVariables.some(test))?.[0];
+}
+
+function providerOfKey(template: string): string | undefined {
+  return withKeyVariable((variable) => variablesIn(template).includes(variable));
+}
+
+function standardEndpoint({ endpointVariable }: Provider): string | undefined {
+  return endpointVariable && process.env[endpointVariable];
+}
+
 function isSet(variable: string): boolean {
   return Boolean(process.env[variable]?.trim());
 }
 
-function accountOf(name: string, get: Lookup): { baseUrl: string; keyTemplate: string; apiKey: string } {
-  const provider = providerNamed(name);
-  const ownKey = get("api_key")?.template;
-  const written = get("endpoint");
-  // The Go program's example config has OpenAI's endpoint, and people leave it when they change the provider.
-  const isLeftOver = written && providerAt(written) === "openai" && provider.family !== "openai";
-  const standard = !ownKey && provider.endpointVariable && process.env[provider.endpointVariable];
-  const endpoint = (!isLeftOver && written) || standard || provider.endpoint;
-  if (!endpoint) throw new UsageError(`Cannot use the provider ${quote(name)}: set llm.endpoint, or pass --endpoint`);
-  const baseUrl = baseUrlOf(endpoint, provider.protocol);
-  const host = providerAt(baseUrl);
-  const { keyVariables } = host ? PROVIDERS.get(host)! : provider;
+/** A standard variable's key is for its vendor's own endpoint, and for the one in the variable beside it. */
+function keyFor(name: string, baseUrl: string, ownKey?: string): { keyTemplate: string; apiKey: string } {
+  const [host, provider] = [providerAt(baseUrl), providerNamed(name)];
+  const isStandard = baseUrl === unlessRefused(() => baseUrlOf(standardEndpoint(provider) ?? "", provider.protocol));
+  const { keyVariables } = providerNamed(host ?? name);
   const variable = keyVariables.find(isSet);
   const keyTemplate = ownKey ?? (variable ? `\${${variable}}` : "");
-  const apiKey = expandVariables(keyTemplate, "llm.api_key").trim();
+  const apiKey = ownKey || host || isStandard ? expandVariables(keyTemplate, "llm.api_key").trim() : "";
   if (!apiKey && host && keyVariables.length) {
     throw new UsageError(`There is no key for ${host}: export ${keyVariables[0]}, or set llm.api_key`);
   }
   if (/[^ -~]/.test(apiKey)) throw new UsageError("Cannot use the model's key: it has a line break or is not ASCII");
-  return { baseUrl, keyTemplate, apiKey };
+  return { keyTemplate, apiKey };
 }
 
 /** People write the host alone, the API's root, or the whole URL of a request. */

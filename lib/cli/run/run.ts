@@ -85,8 +85,8 @@ function withLimits(config: Config, { timeout, maxSteps, maxTokenBudget, toolRep
 }
 
 function modelOf({ provider, model, endpoint, apiKey, llmRequestTimeout }: RunFlags): ModelConfig {
-  // The config's key is for the config's provider, but this variable goes with whichever is chosen.
-  const key = apiKey || (provider && process.env.MISTER_MORPH_LLM_API_KEY);
+  // The config's key is for the config's endpoint, but this variable goes with whichever is chosen.
+  const key = apiKey || ((provider || endpoint) && process.env.MISTER_MORPH_LLM_API_KEY);
   return {
     provider: provider || undefined,
     model: model || undefined,
