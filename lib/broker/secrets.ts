@@ -1,6 +1,6 @@
 // Which values and variables are secret. Every `acp spawn` loads this, so it imports little.
 import process from "node:process";
-import { quote, UsageError } from "../base/errors.ts";
+import { quote, unlessRefused, UsageError } from "../base/errors.ts";
 import type { AuthProfile } from "../config/broker_schema.ts";
 import type { Config } from "../config/schema.ts";
 import { expandVariables, variablesIn } from "../config/variables.ts";
@@ -25,7 +25,9 @@ const VENDOR_KEY = /^([A-Z0-9]+|GOOGLE_GENERATIVE_AI)_(API_KEY|AUTH_TOKEN)$/;
 
 /** `modelKeys` are the parent's keys from outside the config, such as a flag, as values or `${VAR}`. */
 export function secretsOf(config: Config, modelKeys: string[] = []): Secrets {
-  const profiles = Object.values(config.auth_profiles).map((profile) => templateOf(profile, config));
+  // A profile whose `secret_ref` needs an unset variable names no secret, and fails only when it is used.
+  const profiles = Object.values(config.auth_profiles)
+    .flatMap((profile) => unlessRefused(() => templateOf(profile, config)) ?? []);
   const models = [config.llm, ...Object.values(config.llm.profiles)]
     .flatMap(({ api_key }) => api_key?.template ?? []).concat(modelKeys);
   const profileValues = profiles.flatMap((template) => valuesOf(template, MIN_SECRET_LENGTH));
@@ -67,8 +69,8 @@ export function resolveSecret(config: Config, id: string): string {
 }
 
 function templateOf({ credential }: AuthProfile, config: Config): string {
-  const name = credential.secret_ref ?? "";
-  return credential.secret?.template ?? `\${${config.secrets.aliases[name] ?? name}}`;
+  if (credential.secret) return credential.secret.template;
+  return `\${${config.secrets.aliases[credential.secret_ref!] ?? credential.secret_ref}}`;
 }
 
 /** The whole secret, and its parts that a server may echo alone: each variable, and each half of `user:password`. */

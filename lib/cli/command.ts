@@ -1,5 +1,6 @@
 import type { CommandUnknownOpts } from "@commander-js/extra-typings";
 import type { Config } from "../config/schema.ts";
+import { warn } from "./output.ts";
 
 export { Argument, Command, CommanderError, InvalidArgumentError, Option } from "@commander-js/extra-typings";
 export { countFlag, durationFlag, repeatable } from "../base/flag_values.ts";
@@ -12,7 +13,12 @@ export function configFlag(command: CommandUnknownOpts): string | undefined {
 
 export async function configOf(command: CommandUnknownOpts): Promise<Config> {
   const { loadConfig } = await import("../config/load.ts");
-  return loadConfig(configFlag(command));
+  return warnedOf(await loadConfig(configFlag(command)));
+}
+
+export function warnedOf<Loaded extends Pick<Config, "warnings">>(config: Loaded): Loaded {
+  config.warnings.forEach(warn);
+  return config;
 }
 
 /** Help text that ends a command's `--help`. */

@@ -24,8 +24,8 @@ const networkFields = {
 };
 
 const headerName = filledText.pipe(z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "expected a header name"));
-const method = z.string().toUpperCase()
-  .pipe(z.string().regex(/^(GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)$/, "expected an HTTP method, such as GET"));
+const isMethod = (value: string): boolean => isUnset(value) || /^(GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)$/.test(value);
+const method = z.string().toUpperCase().refine(isMethod, "expected an HTTP method, such as GET");
 
 const credential = z.preprocess(
   (value, context) => {
@@ -61,7 +61,7 @@ const guardedFetch = section({
   allowed_url_prefixes: listOf(z.string().refine((value) => ANY_HOST.test(value) || isPrefix(value), PREFIX_HINT))
     .default(["https://"]),
   ...networkFields,
-});
+}, { ignored: ["resolve_dns"] });
 
 const pattern = section({ name: text.optional(), re: text });
 

@@ -31,7 +31,7 @@ export function choice<const T extends readonly [string, ...string[]]>(values: T
 export interface SectionOptions {
   /** Keys of the Go program for features that we lack. */
   ignored?: string[];
-  /** The Go program keeps adding keys here, so only a near miss of one of ours is an error. */
+  /** Another program keeps adding keys here, so only a near miss of one of ours is an error. */
   open?: boolean;
 }
 
@@ -42,6 +42,7 @@ export function section<Shape extends z.ZodRawShape>(
 ): z.ZodType<z.output<z.ZodObject<Shape>>> {
   const keys = Object.keys(shape);
   return z.preprocess((value, context) => {
+    if (value === null || value === "" || (Array.isArray(value) && value.length === 0)) return {};
     if (!isRecord(value)) return value;
     const known: Record<string, unknown> = {};
     for (const [written, item] of Object.entries(value)) {

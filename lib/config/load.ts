@@ -5,7 +5,8 @@ import { MIB, readUserFile } from "../base/text.ts";
 import { configFile } from "./file.ts";
 import { applyOverrides } from "./overrides.ts";
 import { type Config, configSchema, isSecretKey } from "./schema.ts";
-import { formatKey, validate, valueAt } from "./validate.ts";
+import { strayKeys } from "./stray_keys.ts";
+import { formatKey, invalid, type KeyPath, validate, valueAt } from "./validate.ts";
 import { expandTree, failOnUse, removeValue } from "./variables.ts";
 
 const MAX_CONFIG_BYTES = 4 * MIB;
@@ -15,15 +16,21 @@ export async function loadConfig(flag?: string): Promise<Config> {
   const { path, named } = configFile(flag);
   const tree = named || existsSync(path) ? await readTree(path) : {};
   const { expanded, unset: unsetInFile } = expandTree(tree, `config ${quote(path)}`, isSecretKey);
+  const strays = strayKeys(configSchema, expanded);
+  if (strays.problems.length) throw invalid(`config ${quote(path)}`, strays.problems);
   const before = structuredClone(expanded);
   const overrides = applyOverrides(expanded as Record<string, unknown>, configSchema);
   const unset = unsetInFile.filter(({ path }) => valueAt(expanded, path) === valueAt(before, path));
+  // An override is taken as it stands, but a reference to the keyring must not pass for its value.
+  const isPlain = (at: KeyPath): boolean => isSecretKey(at) || !String(valueAt(expanded, at)).includes("${secret:");
+  if (overrides.length) unset.push(...expandTree(expanded, "the environment", isPlain).unset);
   if (unset.length) {
-    const rejected = configSchema.safeParse(expanded).error?.issues.map((issue) => formatKey(issue.path)) ?? [];
-    for (const { path } of unset) if (rejected.includes(formatKey(path))) removeValue(expanded, path);
+    const folded = (path: KeyPath): string => formatKey(path).toLowerCase();
+    const rejected = configSchema.safeParse(expanded).error?.issues.map((issue) => folded(issue.path)) ?? [];
+    for (const { path } of unset) if (rejected.includes(folded(path))) removeValue(expanded, path);
   }
   const source = `config ${quote(path)}${overrides.length ? ` with ${overrides.join(", ")}` : ""}`;
-  const config = Object.assign(validate(configSchema, expanded, source), { file: path });
+  const config = Object.assign(validate(configSchema, expanded, source), { file: path, warnings: strays.warnings });
   failOnUse(config, unset);
   return config;
 }

@@ -2,6 +2,7 @@ import process from "node:process";
 import * as z from "zod";
 import { isRecord } from "../base/records.ts";
 import { hasVariablesUnder, OVERRIDE_PREFIX } from "./file.ts";
+import { unwrap } from "./shapes.ts";
 import { writtenKey } from "./validate.ts";
 
 /**
@@ -31,10 +32,4 @@ function fieldsOf(schema: z.core.$ZodType, tree: Record<string, unknown>): [stri
   const inner = unwrap(schema);
   if (inner instanceof z.ZodRecord) return Object.keys(tree).map((key) => [key, inner.valueType]);
   return inner instanceof z.ZodObject ? Object.entries(inner.shape) : [];
-}
-
-function unwrap(schema: z.core.$ZodType): z.core.$ZodType {
-  if (schema instanceof z.ZodPipe) return unwrap(schema.in instanceof z.ZodTransform ? schema.out : schema.in);
-  const wraps = schema instanceof z.ZodOptional || schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault;
-  return wraps ? unwrap(schema.unwrap()) : schema;
 }

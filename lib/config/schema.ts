@@ -16,7 +16,7 @@ const skills = section({
   dirs: textList.default(DEFAULT_SKILLS.dirs),
   load: textList.default(DEFAULT_SKILLS.load),
   mode: text.optional(),
-}, { ignored: ["auto", "max_load", "preview_bytes", "catalog_limit", "select_timeout", "selector_model"] })
+}, { open: true })
   // The Go program's older switch. Ignoring it would load skills, and grant their auth profiles.
   .transform(({ mode = "", ...rest }) => ({ ...rest, enabled: rest.enabled && !/^(off|false)$/i.test(mode.trim()) }));
 
@@ -43,9 +43,13 @@ export const configSchema = section({
 export type Config = z.output<typeof configSchema> & {
   /** The file that was read, or would have been had it existed. */
   file: string;
+  /** About keys in it that nothing reads. */
+  warnings: string[];
 };
 
 /** The keys that the schema types as `secret`. Their `${VAR}` is left for the broker. */
 export function isSecretKey(path: KeyPath): boolean {
-  return /^(auth_profiles\..+\.credential\.secret|llm\.(.+\.)?api_key)$/i.test(formatKey(path));
+  return /^(auth_profiles\..+\.credential\.secret|llm\.(profiles\..+\.)?(?<!\.headers\.)api_key)$/i.test(
+    formatKey(path),
+  );
 }

@@ -10,8 +10,8 @@ acp:
     # mistermorph acp spawn --agent reviewer "Review the last commit"
     - name: reviewer
       preset: claude # or codex, gemini, opencode, cursor: see `mistermorph acp agents`
+      # inherit_env: [DATABASE_URL] # variables to pass on, beyond the basics and the agent's own key
       write_roots: [] # read-only; without this line it may write in the folder that you start in
-# inherit_env: [DATABASE_URL] # variables to pass on, beyond the basics and the agent's own key
 
 # An API that agents may call without ever seeing its key.
 # secrets:

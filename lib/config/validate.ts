@@ -29,8 +29,12 @@ export function valueAt(tree: unknown, path: KeyPath): unknown {
 export function validate<T>(schema: z.ZodType<T>, value: unknown, source: string): T {
   const result = schema.safeParse(value, ONCE);
   if (result.success) return result.data;
-  const problems = result.error.issues.slice(0, MAX_PROBLEMS_SHOWN).map((issue) => describe(issue, value));
-  throw new UsageError(`Invalid ${source}:${problems.length > 1 ? "\n  " : " "}${problems.join("\n  ")}`);
+  throw invalid(source, result.error.issues.map((issue) => describe(issue, value)));
+}
+
+export function invalid(source: string, problems: string[]): UsageError {
+  const list = problems.slice(0, MAX_PROBLEMS_SHOWN).join("\n  ");
+  return new UsageError(`Invalid ${source}:${problems.length > 1 ? "\n  " : " "}${list}`);
 }
 
 /** Checks the value of one key. The error shows it as it was `written`. */

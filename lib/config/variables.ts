@@ -3,7 +3,7 @@ import { UsageError } from "../base/errors.ts";
 import { isRecord } from "../base/records.ts";
 import { formatKey, type KeyPath, valueAt, writtenKey } from "./validate.ts";
 
-const REFERENCE = /\$\{([A-Za-z_][A-Za-z0-9_]*|aws-sm:[^}]*)\}/g;
+const REFERENCE = /\$\{([A-Za-z_][A-Za-z0-9_]*|(?:aws-sm|secret):[^}]*)\}/g;
 
 /** The names of the `${VAR}` references in `template`. */
 export function variablesIn(template: string): string[] {
@@ -14,7 +14,8 @@ export function variablesIn(template: string): string[] {
 export function expandVariables(template: string, where: string): string {
   return template.replaceAll(REFERENCE, (reference, name: string) => {
     if (name.includes(":")) {
-      throw new UsageError(`Cannot use ${where}: ${reference} needs AWS Secrets Manager; pass it as \${VAR} instead`);
+      const store = name.startsWith("secret:") ? "the Go program's keyring" : "AWS Secrets Manager";
+      throw new UsageError(`Cannot use ${where}: ${reference} needs ${store}; pass it as \${VAR} instead`);
     }
     const value = process.env[name];
     if (value === undefined) throw new UsageError(`Cannot use ${where}: the variable ${name} is not set; export it`);

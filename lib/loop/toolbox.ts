@@ -1,6 +1,6 @@
 // The tools of one run, which hold the rights that were planned for it.
 import type { AskPermission } from "../acp/permissions.ts";
-import { quote } from "../base/errors.ts";
+import { quote, unlessRefused } from "../base/errors.ts";
 import type { Context } from "../task/context.ts";
 import { offeredAgents, type ToolsPlan } from "../task/plan/tools.ts";
 import { ownPathsOf } from "../config/own_paths.ts";
@@ -68,7 +68,8 @@ export function noticesFor({ skills }: ToolsPlan, { config, secrets }: Context):
     ...skills.warnings.map(({ path, message }) => `${path}: ${message}`),
     tools.acp_spawn.enabled && offeredAgents(config).length === 0 &&
     `acp_spawn needs a profile under acp.agents in ${quote(file)}`,
-    mcp?.servers?.length && "mcp.servers is not used; give a server to an agent under acp.agents[].mcp_servers",
+    unlessRefused(() => mcp.servers?.length) &&
+    "mcp.servers is not used; give a server to an agent under acp.agents[].mcp_servers",
     guard.enabled && guard.redaction?.enabled && guard.redaction.patterns.length === 0 &&
     "guard.redaction lists no patterns, and none is built in, so only the config's own secrets are redacted. " +
       "Add patterns, or remove the section",

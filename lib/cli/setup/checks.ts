@@ -28,9 +28,10 @@ export interface Finding {
   agent?: Checkup;
 }
 
-export function checkConfig({ file }: Config): Finding {
+export function checkConfig({ file, warnings }: Config): Finding[] {
+  if (warnings.length) return warnings.map((message) => ({ check: "config", name: file, status: "note", message }));
   const message = existsSync(file) ? "valid" : "none yet, which is fine; `mistermorph init` writes a starter";
-  return { check: "config", name: file, status: "ok", message };
+  return [{ check: "config", name: file, status: "ok", message }];
 }
 
 export async function checkSandbox({ sandbox }: Config): Promise<Finding[]> {

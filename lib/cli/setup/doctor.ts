@@ -55,7 +55,7 @@ async function examine(
     const onNotice = (message: string): void => screen.line(printable(message));
     const options = { timeoutMs: timeout, signal, onNotice };
     const findings = [
-      checkConfig(config),
+      ...checkConfig(config),
       ...await checkSandbox(config),
       ...checkSkills(await context.library([])),
       ...checkAuthProfiles(config),

@@ -6,7 +6,7 @@ import { loadConfig } from "../../config/load.ts";
 import { EVERY_HOST, type Needs } from "../../runtime/permissions.ts";
 import { outermost, trace } from "../../sandbox/links.ts";
 import { contextOf } from "../../task/context.ts";
-import { type Command, type CommandUnknownOpts, configFlag } from "../command.ts";
+import { type Command, type CommandUnknownOpts, configFlag, warnedOf } from "../command.ts";
 import { print, printable, printJson } from "../output.ts";
 import { type Flags, needsOf } from "./needs.ts";
 
@@ -26,7 +26,7 @@ export async function printPermissions(
   const set = permissionSet(
     command.name() === "init"
       ? [{ write: [dirname(configFile(file).path)] }]
-      : await needsOf(namesOf(command), command.args, flags, await contextOf(await loadConfig(file), flags)),
+      : await needsOf(namesOf(command), command.args, flags, await contextOf(warnedOf(await loadConfig(file)), flags)),
   );
   if (json) printJson({ flags: flagsOf(set), permissions: set });
   else print(`${printable(flagsOf(set).map(forShell).join(" "))}\n`);

@@ -9,6 +9,7 @@ import {
   examples,
   Option,
   repeatable,
+  warnedOf,
 } from "../command.ts";
 import { printJson } from "../output.ts";
 
@@ -30,7 +31,7 @@ function subcommand(parent: Command, name: string, description: string, ...lines
 }
 
 async function configOf(command: CommandUnknownOpts): Promise<SkillsConfig> {
-  return (await import("../../config/skills_config.ts")).loadSkillsConfig(configFlag(command));
+  return warnedOf(await (await import("../../config/skills_config.ts")).loadSkillsConfig(configFlag(command)));
 }
 
 /** With `--dest` the config has no say, so it is not read. */

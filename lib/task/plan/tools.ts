@@ -38,7 +38,7 @@ export async function planTools(asked: ToolsRequest, context: Context): Promise<
   const chosen = asked.workspace === false ? undefined : asked.workspace || config.workspace_dir;
   const workspace = asked.workspace === false ? undefined : workspaceAt(chosen || ".", !chosen && asked.isForHost);
   const [cwd, roots] = workspace ? [workspace, [workspace]] : ["/", []];
-  const hasShell = bash.enabled && !asked.isForHost;
+  const hasShell = !asked.isForHost && bash.enabled;
   const programs = hasShell ? bash.path_extra.map((path) => resolveUserPath(path, cwd)).filter(existsSync) : [];
   // As in the Go program, a bare name matches in any folder. What one tool may not see, none may.
   const { names = [], paths = [] } = Object.groupBy(
