@@ -37,7 +37,7 @@ export interface Reply {
 /** The tools as a model is shown them. The SDK neither checks nor runs a call: the loop does. */
 function offer(tools: Tool[]): ToolSet {
   return Object.fromEntries(
-    tools.map(({ name, description, inputSchema }) => [name, { description, inputSchema: jsonSchema(inputSchema) }]),
+    tools.map(({ name, description, inputSchema }) => [name, { description, inputSchema: jsonSchema(inputSchema()) }]),
   );
 }
 

@@ -19,18 +19,18 @@ export interface ToolService {
 export function toolService(tools: Tool[], { redactor, instructions }: ServeOptions): ToolService {
   const closing = new AbortController();
   const calls = new Set<Promise<unknown>>();
-  const listed = tools.map(({ name, description, inputSchema, readOnly: readOnlyHint = false }) => {
+  const listed = ({ name, description, inputSchema, readOnly: readOnlyHint = false }: Tool) => {
     return {
       name,
       description,
-      inputSchema: { ...inputSchema, type: "object" as const },
+      inputSchema: { ...inputSchema(), type: "object" as const },
       annotations: { readOnlyHint },
     };
-  });
+  };
   return {
     newServer() {
       const server = new Server({ name: SERVER_NAME, version: VERSION }, { capabilities: { tools: {} }, instructions });
-      server.setRequestHandler("tools/list", () => ({ tools: listed }));
+      server.setRequestHandler("tools/list", () => ({ tools: tools.map(listed) }));
       server.setRequestHandler("tools/call", async ({ params }, context) => {
         const tool = tools.find(({ name }) => name === params.name);
         if (!tool) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool ${quote(params.name)}`);

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { once } from "../base/once.ts";
 import { validate } from "../config/validate.ts";
 
 export interface ToolContext {
@@ -17,7 +18,7 @@ export interface Tool {
   /** What a model reads to decide when and how to call it. */
   description: string;
   /** The JSON Schema that a model or host is shown. */
-  inputSchema: Record<string, unknown>;
+  inputSchema(): Record<string, unknown>;
   /** Whether it changes nothing, so that a host need not ask before calling it. */
   readOnly?: boolean;
   /** Checks `input` against the schema and runs the tool. Bad input rejects with a `UsageError`. */
@@ -32,7 +33,10 @@ interface Definition<Input> extends Omit<Tool, "inputSchema" | "call"> {
 }
 
 export function defineTool<Input>({ schema, run, ...about }: Definition<Input>): Tool {
-  const { $schema: _dialect, ...inputSchema } = z.toJSONSchema(schema, { io: "input" });
+  const inputSchema = once<void, Record<string, unknown>>(() => {
+    const { $schema: _dialect, ...shown } = z.toJSONSchema(schema, { io: "input" });
+    return shown;
+  });
   const call: Tool["call"] = async (input, context) => {
     context.signal.throwIfAborted();
     return await run(validate(schema, input ?? {}, `arguments for ${about.name}`), context);

@@ -18,7 +18,7 @@ export async function listTools(config: Config, { json }: { json?: boolean }): P
   const spawning = { models: Object.keys(config.llm.profiles), newLoop, emit, depth: spawnDepth(config) };
   const tools = withSpawn(toolboxFor(plan, context, emit).forLoop(), spawning)
     .toSorted((a, b) => a.name < b.name ? -1 : 1)
-    .map(({ name, description, inputSchema }) => ({ name, description, input_schema: inputSchema }));
+    .map(({ name, description, inputSchema }) => ({ name, description, input_schema: json && inputSchema() }));
   noticesFor(plan, context).forEach(warn);
   if (json) printJson({ tools });
   else print(formatTable(["NAME", "DESCRIPTION"], tools.map(({ name, description }) => [name, description])));
