@@ -156,7 +156,7 @@ cliTest(
 cliTest("acp exec has the fetch that the agent would have", async (world) => {
   await using api = await startApi();
   setScript(world, [], {}, apiConfig(api.origin));
-  const line = `acp exec --agent scripted --auth-profile api -- ${FETCH} ${api.origin}/v1/ok`;
+  const line = `acp exec --agent scripted -- ${skillWith(world, `${FETCH} ${api.origin}/v1/ok`)}`;
   const { code, stdout } = await world.run(line.split(" "), { env });
   assert.deepEqual([code, stdout, keysSent(api)], [0, "ok", [`Bearer ${KEY}`]]);
 }, BINARY_ONLY);
