@@ -12,7 +12,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { forShell, hasCode, messageOf } from "../base/errors.ts";
+import { Failure, forShell, hasCode, messageOf, quote } from "../base/errors.ts";
 import { MIB } from "../base/text.ts";
 import { copyTree } from "../sandbox/copy_tree.ts";
 import { readConfined } from "../sandbox/files.ts";
@@ -25,7 +25,13 @@ import { replaceWithoutLinks } from "../sandbox/without_links.ts";
 export const MAX_PLACE_BYTES = 128 * MIB;
 
 /** The action of a denial that says that a change is still in place. */
-export const NOT_RESTORED = "restore";
+const NOT_RESTORED = "restore";
+
+/** No run may end well while a change to a protected place is still there. */
+export function failureAmong(denials: Denial[]): Failure | undefined {
+  const left = denials.find(({ action }) => action === NOT_RESTORED);
+  return left && new Failure("write_failed", `${quote(left.target)}: ${left.reason}`);
+}
 
 const isFull = (error: unknown): boolean => hasCode(error, "ENOSPC", "EDQUOT");
 

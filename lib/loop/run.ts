@@ -2,8 +2,9 @@ import type { AskPermission } from "../acp/permissions.ts";
 import { abortable } from "../base/waiting.ts";
 import type { ModelConfig } from "../config/llm_schema.ts";
 import type { Config } from "../config/schema.ts";
+import { failureAmong } from "../guard/undoing.ts";
 import { contextOf } from "../task/context.ts";
-import type { Envelope } from "../task/envelope.ts";
+import { type Envelope, withFailure } from "../task/envelope.ts";
 import { withInput } from "../task/plan/plan.ts";
 import { planTools, type ToolsRequest } from "../task/plan/tools.ts";
 import { Transcript } from "../task/transcript.ts";
@@ -59,7 +60,9 @@ export async function runAgent(config: Config, request: RunRequest, options: Run
   const loop = newLoop({ task: withInput(request.task, input), tools, signal: watchdog.signal, emit });
   const ended = await loop.run("run", notices);
   watchdog.stop();
-  const envelope = { ...ended, sandbox: await toolbox.close(), usage: totals.usage, denied: totals.denied };
+  const closed = { ...ended, sandbox: await toolbox.close(), usage: totals.usage, denied: totals.denied };
+  const failure = failureAmong(closed.denied);
+  const envelope = failure ? withFailure(closed, failure) : closed;
   emit({ type: "end", envelope });
   const tool_calls = loop.outcomes.map(({ call: { name }, title, status, text }) => {
     return { name, title, status, result: envelope.status === "failed" ? text : undefined };

@@ -54,8 +54,8 @@ export function toolboxFor(plan: ToolsPlan, context: Context, emit: EmitLoopEven
       ...plan.library.enabled ? skillTools(plan.library, plan.skills.skills, workspace, redactor, read_file) : [],
     ],
     async close() {
-      const [{ backend, undone }] = await Promise.all([workspace.close(), (await agents)?.close()]);
-      for (const denial of undone) emit({ type: "denied", ...redactor.json(denial) });
+      const [{ backend, undone }, ofAgents = []] = await Promise.all([workspace.close(), (await agents)?.close()]);
+      for (const denial of [...undone, ...ofAgents]) emit({ type: "denied", ...redactor.json(denial) });
       return backend;
     },
   };

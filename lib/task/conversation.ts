@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import type { AskPermission } from "../acp/permissions.ts";
 import { Failure, quote } from "../base/errors.ts";
-import { NOT_RESTORED } from "../guard/undoing.ts";
+import { failureAmong } from "../guard/undoing.ts";
 import type { Denial } from "../sandbox/sandbox.ts";
 import type { Context } from "./context.ts";
 import { type Envelope, firstLine } from "./envelope.ts";
@@ -76,8 +76,7 @@ export class Conversation {
       await attempt(async () => {
         const denials = await this.close();
         for (const undone of denials) turn.emit({ type: "denied", ...undone });
-        const left = denials.find(({ action }) => action === NOT_RESTORED);
-        if (left) throw new Failure("write_failed", `${quote(left.target)}: ${left.reason}`);
+        failure ??= failureAmong(denials);
       });
     }
     // Finishing brings the whole text into memory. Tasks that end together do so one by one, each saved before the next.

@@ -1,5 +1,6 @@
 import type { AskPermission } from "../acp/permissions.ts";
 import { quote, UsageError } from "../base/errors.ts";
+import type { Denial } from "../sandbox/sandbox.ts";
 import type { Context } from "./context.ts";
 import { Conversation } from "./conversation.ts";
 import type { Envelope } from "./envelope.ts";
@@ -51,10 +52,11 @@ export class WarmAgents {
     return await result;
   }
 
-  async close(): Promise<void> {
+  /** Resolves to the changes of theirs that had to be undone. */
+  async close(): Promise<Denial[]> {
     const closing = [...this.#sessions.values()].map((warm) => warm.latest.then(() => warm.conversation?.close()));
     this.#sessions.clear();
-    await Promise.all(closing);
+    return (await Promise.all(closing)).flatMap((denials) => denials ?? []);
   }
 
   #begin(first: Task): Warm {

@@ -56,8 +56,9 @@ export async function chat(flags: Task, config: Config): Promise<number> {
     }
     return ended.aborted ? exitCodeOfError(ended.reason) : code;
   } finally {
-    for (const undone of await conversation?.close() ?? []) view.show({ type: "denied", ...undone });
+    const undone = await conversation?.close() ?? [];
     events?.close();
+    view.showUndone(undone);
   }
 }
 

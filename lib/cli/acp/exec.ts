@@ -26,9 +26,8 @@ export async function exec([command, ...args]: string[], flags: Task, config: Co
   noticesOf(planned).forEach(notice);
   await using cleanups = new AsyncDisposableStack();
   const { signal } = cleanups.adopt(new Watchdog(flags.timeout ?? 0, interruption()), (watchdog) => watchdog.stop());
-  const sandbox = cleanups.adopt(await openPlanned(planned, context, (event) => view.show(event)), async (sandbox) => {
-    for (const undone of await sandbox.close()) view.show({ type: "denied", ...undone });
-  });
+  const sandbox = await openPlanned(planned, context, (event) => view.show(event));
+  cleanups.defer(async () => view.showUndone(await sandbox.close()));
   try {
     const exit = await execute(sandbox, { command: command!, args }, signal, (child) => {
       process.stdin.pipe(child.stdin);

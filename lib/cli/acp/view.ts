@@ -2,6 +2,8 @@ import type { Usage } from "../../acp/events.ts";
 import { formatDuration } from "../../base/duration.ts";
 import { quote } from "../../base/errors.ts";
 import type { ObserveProfile } from "../../config/choices.ts";
+import { failureAmong } from "../../guard/undoing.ts";
+import type { Denial } from "../../sandbox/sandbox.ts";
 import type { Envelope } from "../../task/envelope.ts";
 import type { RunEvent } from "../../task/events.ts";
 import { complain, paint, print, printable } from "../output.ts";
@@ -63,6 +65,13 @@ export class TaskView {
   #retract(): void {
     if (this.#hasStreamed) this.screen.line(paint("dim", "The model broke off; it starts that message again"));
     this.#hasStreamed = false;
+  }
+
+  /** For what is undone after the last envelope. Throws if a change could not be. */
+  showUndone(denials: Denial[]): void {
+    for (const denial of denials) this.show({ type: "denied", ...denial });
+    const failure = failureAmong(denials);
+    if (failure) throw failure;
   }
 
   #progressLines(event: RunEvent): string[] {
