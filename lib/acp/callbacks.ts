@@ -43,6 +43,7 @@ export function buildClient(context: CallbackContext): ClientApp {
         const { outcome, refusal } = await decide(call, params.options, rules, context.turnSignal());
         const target = (call.kind !== "execute" && call.paths.join(", ")) || call.title;
         if (refusal) emit({ type: "denied", action: call.kind, target, reason: refusal });
+        if (refusal && rules.onlyLooks && call.kind === "switch_mode") updates.endAtPlan(fieldsOf(params.toolCall));
         return { outcome };
       }))
     .onRequest(

@@ -75,8 +75,8 @@ export class Connection {
     signal.throwIfAborted();
     const { agent } = await this.#sdk;
     const { sessionId } = this;
-    [this.#turn, this.#prompted, this.#updates.modelFailed] = [signal, true, false];
-    this.#updates.lastText = "";
+    [this.#turn, this.#prompted] = [signal, true];
+    this.#updates.beginTurn();
     const prompt = texts.map((text) => ({ type: "text", text }));
     const answered = agent.request("session/prompt" as string, { sessionId, prompt }).then((reply) => {
       this.#emit({ type: "usage", usage: tokenUsage(fieldsOf(reply)) });
@@ -93,6 +93,7 @@ export class Connection {
       const code = this.#codeOf({ code: 0, message: this.#updates.lastText });
       throw new Failure(code, "The agent's model failed: its output says why");
     }
+    if (stopReason === "cancelled" && this.#updates.endedAtPlan) return "end_turn";
     if (typeof stopReason === "string") return stopReason;
     throw new Failure("protocol_error", "The agent's reply to session/prompt has no stopReason");
   }

@@ -26,6 +26,7 @@ const numberOf = (value: unknown): number | undefined => typeof value === "numbe
 /** Turns `session/update` notifications into events. */
 export class UpdateReader {
   modelFailed = false;
+  endedAtPlan = false;
   /** An agent that reports a failed model gives the reason as its last text. */
   lastText = "";
   /** The names of the commands that the agent has advertised. */
@@ -72,6 +73,18 @@ export class UpdateReader {
   plan(entries: unknown): void {
     const steps = itemsOf(entries).map((entry) => ({ content: textOr(entry.content), status: textOr(entry.status) }));
     this.#emit({ type: "plan", entries: steps });
+  }
+
+  /** An agent that was only to plan shows its plan when it asks to go on. That is its answer. */
+  endAtPlan(request: Fields): void {
+    const text = toolOutput(request) || textOr(fieldsOf(request.rawInput).plan);
+    this.endedAtPlan = true;
+    if (text.trim()) this.#emit({ type: "text", text: `${this.lastText && "\n\n"}${text}` });
+  }
+
+  /** Forgets how the last turn ended. */
+  beginTurn(): void {
+    [this.modelFailed, this.endedAtPlan, this.lastText] = [false, false, ""];
   }
 
   /** Merges `fields` into what is known of their call. */

@@ -15,6 +15,7 @@ export interface Run {
   /** Whether it must ask before it acts. */
   asks: boolean;
   takesMcpServers: boolean;
+  hasWriteRoots: boolean;
   /** The folders beside its cwd that it may write in, and those that it may only read, as a skill's. */
   extraRoots: { write: string[]; read: string[] };
   /** Where one of the user's own settings is, by its name in `state`. */
@@ -49,6 +50,8 @@ export interface Adjustment {
   instead?: Record<string, Record<string, string[]>>;
   /** The session's `additionalDirectories`, in place of all the extra roots. */
   directories?: string[];
+  /** It runs commands in a sandbox of its own. `otherwise` is what it is told where ours has no room for that. */
+  nests?: { otherwise: string };
   /** What it no longer finds in the checkout by itself, and is therefore handed. */
   overlooks?: ("instructions" | "skills")[];
 }

@@ -79,7 +79,7 @@ function adapt(run: Run): Adjustment {
 }
 
 const checkout: CheckoutFacts = {
-  settings: [...within(".claude", "settings.json", "settings.local.json", "agents"), ".mcp.json"],
+  settings: [...within(".claude", "settings.json", "settings.local.json", "agents", "commands"), ".mcp.json"],
   instructions: [["CLAUDE.md", "AGENTS.md"], [".claude/CLAUDE.md"], [".claude/rules"], ["CLAUDE.local.md"]],
   hasImports: true,
   skills: [".claude/skills"],

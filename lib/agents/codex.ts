@@ -17,11 +17,13 @@ const onlyLooks = ({ mode, collaboration_mode }: Options): boolean =>
  * Its own sandbox keeps `.git` read-only, and inside ours runs no command unless it can write in every root. So where
  * ours holds it, its own is off. Only its read-only mode asks before every change.
  */
-function modeFor({ asks, isConfined, options }: Run): Adjustment {
-  const mode = asks || onlyLooks(options) ? ["read-only"] : isConfined ? FULL_ACCESS : undefined;
-  if (!mode) return {};
+function modeFor({ asks, isConfined, hasWriteRoots, options }: Run): Adjustment {
+  const holdsItself = asks || options.mode === "read-only" || (onlyLooks(options) && (hasWriteRoots || !isConfined));
+  if (!holdsItself && !isConfined) return {};
+  const mode = holdsItself ? ["read-only"] : FULL_ACCESS;
   const replaced = Object.fromEntries([...OWN_SANDBOX, ...FULL_ACCESS].map((chosen) => [chosen, mode]));
-  return { defaults: { mode }, instead: { mode: replaced } };
+  const otherwise = "Your own sandbox cannot start here, so ask for escalated permissions for every command.";
+  return { defaults: { mode }, instead: { mode: replaced }, ...holdsItself && { nests: { otherwise } } };
 }
 
 function adapt(run: Run): Adjustment {

@@ -52,7 +52,8 @@ const checkout: CheckoutFacts = {
     if (found.length > 0 && !takesMcpServers) {
       return { changes, env: { GEMINI_CLI_TRUST_WORKSPACE: "false" }, overlooks: ["instructions", "skills"] };
     }
-    return { changes, env: TRUSTED, hidden: found };
+    // It takes a settings file that it cannot read for an error, and such a folder for none.
+    return { changes, env: TRUSTED, hidden: found.map(dirname) };
   },
   trust: () => ({ env: TRUSTED }),
 };

@@ -27,6 +27,8 @@ export interface Enclosing {
 export interface GuardedRequest extends SandboxRequest {
   /** Asks for git in that checkout too. It is left out, with a notice, where it would show a hidden file. */
   repository?: Enclosing;
+  /** Those of `denyPaths` that hold no secret, so that history may show them. */
+  unsecret?: string[];
 }
 
 export interface View extends Enclosing {
@@ -47,7 +49,8 @@ export async function viewOf(request: GuardedRequest): Promise<{ view?: View; no
   const refusal = (why: string): { notice: string } => ({ notice: `The agent has no git in ${quote(top)}: ${why}` });
   const setup = { env: { ...userVariables(), ...OFFLINE }, untrusted, signal: AbortSignal.timeout(TIME_LIMIT_MS) };
   const gitIn = (cwd: string): Git => gitWith({ ...setup, cwd });
-  const hidden = [...request.denyPaths ?? [], own.configFile, own.stateFolder].map((path) => trace(path).real);
+  const secret = request.denyPaths?.filter((path) => !request.unsecret?.includes(path)) ?? [];
+  const hidden = [...secret, own.configFile, own.stateFolder].map((path) => trace(path).real);
   try {
     const [tracked, isIgnored, usersIgnored] = await Promise.all([
       trackedIn(top, gitFolder, hidden, gitIn),

@@ -34,6 +34,7 @@ export function adjustmentFor(plan: Plan): Adjusted {
     asks: plan.permissions !== "auto",
     // Auth profiles come as an MCP server.
     takesMcpServers: plan.authProfiles.length + plan.mcpServers.length > 0,
+    hasWriteRoots: writeRoots.length > 0,
     extraRoots: { write, read },
     ownFile: (name) => settingNamed(state, name, env),
     isUsers(path) {

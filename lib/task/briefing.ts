@@ -1,6 +1,7 @@
 // What an agent is told before its first task.
 import type { Options } from "../acp/dialect.ts";
 import { presetNamed } from "../agents/presets.ts";
+import { quote, UsageError } from "../base/errors.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Adjusted } from "./adjust.ts";
 import { instructionsOf, projectFolders, skillsOf } from "./checkout.ts";
@@ -16,7 +17,24 @@ export interface Briefing {
   meta?: Options;
 }
 
-export async function brief(plan: Plan, { backend, policy }: Sandbox, { overlooks = [] }: Adjusted): Promise<Briefing> {
+/** Throws a `UsageError` if the agent could run no command. */
+export async function brief(
+  plan: Plan,
+  sandbox: Sandbox,
+  { overlooks = [], nests }: Adjusted,
+  onNotice: (message: string) => void,
+): Promise<Briefing> {
+  const { backend, policy } = sandbox;
+  const advice = nests && !await sandbox.allowsNesting() && nests.otherwise;
+  if (advice) {
+    const why = `Agent ${
+      quote(plan.agent)
+    } needs its own sandbox in this mode, which cannot start inside ${backend} here`;
+    if (plan.permissions === "auto") {
+      throw new UsageError(`${why}: install bubblewrap, or limit it with --read-only instead`);
+    }
+    onNotice(`${why}. So it must ask for every command, even one that only reads`);
+  }
   const facts = presetNamed(plan.preset)?.checkout;
   const folders = facts ? projectFolders(plan) : [];
   const project = paragraphs(
@@ -24,7 +42,7 @@ export async function brief(plan: Plan, { backend, policy }: Sandbox, { overlook
     facts && overlooks.includes("skills") && await skillsOf(folders, facts, policy),
   );
   const meta = project ? facts?.instruct?.(project, plan.sessionOptions) : undefined;
-  return { preamble: paragraphs(backend !== "off" && CONFINED, !meta && project, plan.skills.catalogue), meta };
+  return { preamble: paragraphs(backend !== "off" && CONFINED, advice, !meta && project, plan.skills.catalogue), meta };
 }
 
 export function paragraphs(...texts: (string | false | undefined)[]): string {

@@ -5,14 +5,15 @@ import type { Preset } from "../agents/preset.ts";
 import { presetNamed } from "../agents/presets.ts";
 import { Failure, quote } from "../base/errors.ts";
 import { openSandbox } from "../guard/open.ts";
+import type { GuardedRequest } from "../guard/subfolder.ts";
 import { realPath, resolveUserPath } from "../base/paths.ts";
 import type { Broker } from "../broker/broker.ts";
 import { furnishState } from "../sandbox/agent_state.ts";
 import { inheritedVariables } from "../sandbox/environment.ts";
 import { locateCommand } from "../sandbox/installation.ts";
-import { trace } from "../sandbox/links.ts";
+import { isInsideAny, trace } from "../sandbox/links.ts";
 import type { Program } from "../sandbox/process.ts";
-import type { Sandbox, SandboxRequest } from "../sandbox/sandbox.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 import { type Adjusted, adjustmentFor } from "./adjust.ts";
 import type { Context } from "./context.ts";
 import type { Plan } from "./plan/plan.ts";
@@ -64,10 +65,11 @@ export function agentRequestOf(
   program: Program,
   keepStateIn?: string,
   { env, variables = [], readPaths = [], hidden = [], changes = {} }: Adjusted = adjustmentFor(plan),
-): SandboxRequest {
+): GuardedRequest {
   const preset = presetNamed(plan.preset);
   const [inheritEnv, keyVariables] = [[...plan.inheritEnv, ...variables], [...plan.keyVariables, ...variables]];
   const request = sandboxRequestOf({ ...plan, inheritEnv, keyVariables }, context);
+  const unsecret = hidden.map((path) => trace(path).real).filter((path) => !isInsideAny(path, request.denyPaths));
   const servers = plan.mcpServers.flatMap(({ command, args }) => command ? [{ command, args }] : []);
   // `state_paths` lie in the real home, which a private one would put out of the agent's sight.
   const usesRealHome = plan.statePaths.length > 0 && preset?.state?.some(({ variable }) => variable === "HOME");
@@ -75,7 +77,8 @@ export function agentRequestOf(
   const state = usesRealState ? undefined : preset?.state;
   return {
     ...request,
-    denyPaths: [...request.denyPaths, ...hidden.map((path) => trace(path).real)],
+    denyPaths: [...request.denyPaths, ...unsecret],
+    unsecret,
     programs: [program, ...servers],
     readPaths: [...readPathsOf(preset, variablesOf(plan)), ...readPaths],
     env: { ...preset?.env, ...randomPasswords(preset), ...plan.env, ...env },

@@ -97,11 +97,12 @@ interface Prepared {
 }
 
 async function prepareLocal(plan: Plan, context: Context, { emit, signal, saved }: StartOptions): Promise<Prepared> {
+  const onNotice = (message: string): void => emit({ type: "notice", message });
   const { sandbox, program, adjustment } = await confineAgent(plan, context, {
     keepStateIn: saved?.stateFolder,
     broker: brokerFor(plan, context, emit),
     signal,
-    onNotice: (message) => emit({ type: "notice", message }),
+    onNotice,
   });
   const notStarted = (cause: unknown): never => {
     if (cause instanceof Failure) throw cause;
@@ -111,7 +112,7 @@ async function prepareLocal(plan: Plan, context: Context, { emit, signal, saved 
   return {
     sandbox,
     adjustment,
-    briefing: () => brief(plan, sandbox, adjustment),
+    briefing: () => brief(plan, sandbox, adjustment, onNotice),
     connect: async () => new StdioLink(await sandbox.start(program).catch(notStarted)),
   };
 }

@@ -108,6 +108,10 @@ realAgentTest("a checkout's settings need trust, and its instructions and skills
   } else await expectSkipped(["--sandbox", "landlock", "--session", "s"], both);
   await expectSkipped(["--sandbox", "bubblewrap", "--cwd", "sub", "--write-root", "."], both);
 
+  if (agent === "opencode") {
+    // With a plugin, it would wait for packages that it cannot fetch.
+    shell(world, "mv .opencode/opencode.json .; rm -r .opencode");
+  }
   await spawn("--trust-project");
   assert.notEqual(whatRan(world), "");
 }, { ignore });

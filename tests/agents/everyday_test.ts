@@ -25,7 +25,7 @@ realAgentTest("commits a change, runs a command with --read-only, and reads a sk
     return json.output;
   };
   for (const backend of BACKENDS) {
-    const commit = `git -c user.name=A -c user.email=a@example.com commit -qm ${backend}`;
+    const commit = `git commit -qm ${backend}`;
     const output = await spawn(`echo x > ${backend} && git add ${backend} && ${commit}`, "--sandbox", backend);
     assert.equal(shell(world, "git log -1 --format=%s").trim(), backend, output);
     assert.match(await spawn(`touch refused; cat ${backend} | tr x Q`, "--sandbox", backend, "--read-only"), /^Q$/m);

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { WORKING } from "../sandbox/support.ts";
 import { realAgentTest } from "../support/real_agents.ts";
 
 const spawn = async (world, agent, ...flags) =>
@@ -54,3 +55,35 @@ realAgentTest(
   },
   { agents: ["codex"] },
 );
+
+realAgentTest("plan mode changes nothing and answers with the plan, signed in by apiKeyHelper", async (world, real) => {
+  delete world.env.ANTHROPIC_API_KEY;
+  world.write(join(world.home, "tools/key.sh"), "#!/bin/sh\necho helper-key\n", { mode: 0o700 });
+  world.write(join(world.home, ".claude/settings.json"), JSON.stringify({ apiKeyHelper: "~/tools/key.sh" }));
+  world.write(join(world.home, ".claude/CLAUDE.md"), "@~/notes/style.md");
+  world.write(join(world.home, "notes/style.md"), "RULE-OF-THE-USER");
+  const { agent, model } = real;
+  model.follow(({ turn, messages }) =>
+    [
+      { write: join(world.project, "created"), content: "x" },
+      { write: /\/[^\s"]*\/plans\/[\w-]+\.md/.exec(JSON.stringify(messages))[0], content: "First this, then that" },
+      { tool: "ExitPlanMode" },
+      { shell: "touch created" },
+    ][turn] ?? { say: "Done" }
+  );
+  const { error, final_message, denied } = await spawn(world, agent, "--option", "mode=plan");
+  assert.deepEqual([error, final_message, world.exists("created")], ["", "First this, then that", false]);
+  assert.deepEqual(denied.map(({ action }) => action), ["edit", "switch_mode"]);
+  assert.match(JSON.stringify(model.requests.map(({ headers }) => headers)), /helper-key/);
+  assert.match(JSON.stringify(model.conversations[0].messages), /RULE-OF-THE-USER/);
+}, { agents: ["claude"] });
+
+realAgentTest("deny still makes it ask, in any mode and where its own sandbox cannot start", async (world, real) => {
+  const { agent, model } = real;
+  profile(world, { name: agent, sandbox: "landlock", session_options: { mode: "auto" } });
+  model.follow([{ shell: "touch created" }, { write: join(world.project, "created"), content: "x" }]);
+  const { denied } = await spawn(world, agent, "--permissions", "deny");
+  assert.deepEqual([world.exists("created"), denied.map(({ reason }) => reason)], [false, ["permissions is deny"]]);
+  assert.match(JSON.stringify(model.conversations[0].messages), /escalated permissions for every command/);
+  assert.match((await spawn(world, agent, "--option", "mode=read-only")).error, /own sandbox.*--read-only/);
+}, { agents: ["codex"], ignore: !WORKING.includes("landlock") });
