@@ -90,9 +90,10 @@ export function layOut(request: Extras, found: Reach, env: Record<string, string
   const project = request.withoutToolchains ? undefined : glanceAt(policy);
   const search = { policy, changeable, trust, searchPath: env.PATH ?? "", given: request.env };
   const toolchains = project && findToolchains({ ...search, project, isSecret: request.isSecret });
+  const common = commonReadPaths(env);
   const needed = [
-    ...commonReadPaths(env),
-    ...project ? programPaths(project, env, trust) : [],
+    ...common,
+    ...project ? programPaths(project, env, trust, common) : [],
     ...toolchains?.paths ?? [],
     ...found.settings,
     ...installations.flatMap(({ paths }) => paths),

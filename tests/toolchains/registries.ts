@@ -16,7 +16,9 @@ export function pack(world, name, files) {
   for (const [path, content] of Object.entries(files)) world.write(join(folder, path), content);
   const names = Object.keys(files).join(" ");
   const zip = `import sys, zipfile\nwith zipfile.ZipFile(sys.argv[1], "w") as z: [z.write(n) for n in sys.argv[2:]]`;
-  const packer = /\.(zip|whl|jar)$/.test(name) ? `${toolFolder("conda")}/python -c '${zip}'` : "tar -czf";
+  const packer = /\.(zip|whl|jar)$/.test(name)
+    ? `${toolFolder("conda")}/python -c '${zip}'`
+    : "tar --mtime=2020-01-01 -czf";
   shell(world, `${packer} ${archive} ${names}; rm -r "$PWD"`, folder);
   return archive;
 }
@@ -45,7 +47,7 @@ export function publishToNpm(world) {
       JSON.stringify({ name, "dist-tags": { latest: "1.0.0" }, versions, time }),
     );
   }
-  world.write("package.json", JSON.stringify({ name: "project", version: "1.0.0" }));
+  if (!world.exists("package.json")) world.write("package.json", JSON.stringify({ name: "project", version: "1.0.0" }));
 }
 
 export function publishToPypi(world) {

@@ -4,7 +4,12 @@ import { loads, npmrc, PNPM } from "./node.ts";
 import { pomOf, publishToMaven, publishToNpm, publishToPypi, withdraw } from "./registries.ts";
 import { asUser, SECRET, toolchainTest, toolFolder } from "./support.ts";
 
-toolchainTest("pnpm 10", { tools: ["older", "node"], ...PNPM });
+toolchainTest("pnpm 10", {
+  tools: ["older", "node"],
+  ...PNPM,
+  // With an empty store, it fetches what is installed again.
+  prepare: async (world) => (await PNPM.prepare(world), publishToNpm(world)),
+});
 
 toolchainTest("Yarn 1", {
   tools: ["older", "node"],

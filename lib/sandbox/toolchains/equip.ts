@@ -1,5 +1,6 @@
 // Gives a run its own caches and settings: at their usual paths where a backend can, else through the tools' variables.
 import { mkdirSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
 import { basename, delimiter, dirname, join } from "node:path";
 import { quote } from "../../base/errors.ts";
 import { isInside } from "../../base/paths.ts";
@@ -54,7 +55,7 @@ export function equip({ tools, homes }: Toolchains, means: Means): Equipment {
     if (tool.record) {
       const [from, to] = [tool.caches[0]!.path, placeOf(tool.caches[0]!, means)];
       preparation.moved = { from, to };
-      for (const name of tool.record.variables) preparation.variables[name] = to;
+      tool.record.variables.forEach((name, index) => preparation.variables[name] = placeOf(tool.caches[index]!, means));
     }
     if (preparation.seeds.length || Object.keys(preparation.variables).length) {
       wrap(tool, preparation, equipment, means);
@@ -65,7 +66,8 @@ export function equip({ tools, homes }: Toolchains, means: Means): Equipment {
 
 /** The private twin of a path of the user's. */
 function privateOf(path: string, { temp }: Means): string {
-  return join(temp, ".private", path);
+  const home = homedir();
+  return isInside(path, home) ? `${temp}/.home${path.slice(home.length)}` : `${temp}/.root${path}`;
 }
 
 function placeOf({ path, state, isReadOnly, shown }: FoundCache, means: Means): string {
@@ -118,13 +120,13 @@ function provideSettings(
   const copy = privateOf(path, means);
   if (variable) return setVariables(equipment, { [variable]: isGiven ? path : write(copy, text) });
   const home = tool.caches.find((cache) => isInside(path, cache.path));
-  if (!home && tool.commands.length === 0) return;
+  if (!home && !tool.isUsed && tool.commands.length === 0) return;
   // The folder that it is looked for from: `.cargo/config.toml` is, as `.yarnrc` is.
   const isMet = file.isSearched && isInside(means.cwd, trace(dirname(home?.path ?? path)).real);
   const isMoved = !!home && placeOf(home, means) !== home.path;
   let isInPlace = isGiven;
   if (means.hasMounts && !isMoved && !isGiven && text) {
-    const standIn = write(join(means.folder, "settings", path), text);
+    const standIn = write(join(means.folder, `settings${equipment.standIns.size}`), text);
     equipment.standIns.set(join(trace(dirname(path)).real, basename(path)), standIn);
     isInPlace = true;
   } else if (!means.hasMounts && isWhole && (isMet || !isMoved)) {
@@ -138,10 +140,11 @@ function provideSettings(
     equipment.notices.push(`${quote(path)} is left out, since it may hold a secret: give it with --read-root`);
   }
   // A tool that found both would read the same settings twice.
-  if (!(isInPlace && isMet && isMoved)) write(copy, text);
+  if (isMoved && !(isInPlace && isMet)) write(copy, text);
   const [name, usual] = Object.entries(homes).find(([, folder]) => isInside(path, folder)) ?? [];
   const isLookedForThere = (means.env[name!] ?? usual) === usual;
   if (!home && name && !((isInPlace || means.hasMounts) && isLookedForThere)) {
+    for (const other of tool.settings) write(privateOf(other.path, means), other.text);
     preparation.variables[name] = privateOf(usual!, means);
   }
 }

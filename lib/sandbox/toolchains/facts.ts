@@ -21,8 +21,6 @@ export interface Cache {
   /** All of it that is ever shown, since the rest may hold credentials. `.` is the whole. */
   parts?: string[];
   seeds?: Record<string, Seed>;
-  /** The tool can read its parts where they are, beside a private cache. */
-  isReadThrough?: boolean;
   /** It holds programs that projects point to, so it stays where it is. */
   isReadOnly?: boolean;
 }
@@ -38,7 +36,7 @@ export interface Settings {
 }
 
 export interface Tool {
-  /** The names of files in a project that uses it. */
+  /** The names of files in a project that uses it. Any other is shown none of its caches. */
   marks?: RegExp;
   /** A final `*` matches any ending. */
   variables?: string[];
@@ -47,7 +45,7 @@ export interface Tool {
   commands?: string[];
   /** The arguments with which those change packages. By default, any. */
   installs?: string[];
-  /** Where a project notes the place of the first cache, and the variables that only this tool may see it in. */
+  /** Where a project notes the place of the first cache, and for each cache a variable that only this tool may see. */
   record?: { file: string; key: string; variables: string[] };
 }
 
@@ -76,7 +74,7 @@ const inFolder = (folder: Places, ...names: string[]): Settings[] =>
 
 export const TOOLS: Record<string, Tool> = {
   npm: {
-    marks: /^(package-lock|npm-shrinkwrap)\.json$/,
+    marks: /^package(-lock)?\.json$/,
     variables: ["npm_config_*", "NPM_CONFIG_*"],
     caches: [{
       ...movedBy("npm_config_cache", "$NPM_CONFIG_CACHE", "%cache", "~/.npm"),
@@ -105,7 +103,11 @@ export const TOOLS: Record<string, Tool> = {
     commands: ["pnpm"],
     installs: INSTALLS,
     // Before version 11 it reads npm's variables, and npm warns of those that it does not know.
-    record: { file: "node_modules/.modules.yaml", key: "storeDir", variables: ["npm_config_store_dir"] },
+    record: {
+      file: "node_modules/.modules.yaml",
+      key: "storeDir",
+      variables: ["npm_config_store_dir", "npm_config_cache_dir"],
+    },
   },
   yarn: {
     marks: /^yarn\.lock$/,
@@ -123,6 +125,7 @@ export const TOOLS: Record<string, Tool> = {
     commands: ["yarn"],
   },
   corepack: {
+    marks: /^(pnpm-lock\.yaml|yarn\.lock)$/,
     variables: ["COREPACK_*"],
     caches: [{ ...movedBy("COREPACK_HOME", "$XDG_CACHE_HOME/node/corepack"), parts: WHOLE, seeds: { ".": 3 } }],
   },
@@ -152,13 +155,13 @@ export const TOOLS: Record<string, Tool> = {
     variables: ["UV_*"],
     caches: [
       whole("UV_CACHE_DIR", "%cache-dir", "$XDG_CACHE_HOME/uv"),
-      { ...whole("UV_PYTHON_INSTALL_DIR", "$XDG_DATA_HOME/uv/python"), isReadOnly: true },
       movedBy("UV_TOOL_DIR", "$XDG_DATA_HOME/uv/tools"),
     ],
     // The variable would set the project's own settings aside, so it is only followed.
     settings: [{ at: ["$XDG_CONFIG_HOME/uv/uv.toml"] }, { at: ["$UV_CONFIG_FILE"], variable: "UV_CONFIG_FILE" }],
     commands: ["uv", "uvx"],
   },
+  "uv python": { caches: [{ ...whole("UV_PYTHON_INSTALL_DIR", "$XDG_DATA_HOME/uv/python"), isReadOnly: true }] },
   poetry: {
     marks: /^poetry\.lock$/,
     variables: ["POETRY_*"],
@@ -212,9 +215,9 @@ export const TOOLS: Record<string, Tool> = {
       }),
       parts: ["repository", "wrapper"],
       seeds: { wrapper: 3 },
-      isReadThrough: true,
     }],
-    settings: inFolder(["~/.m2"], "settings.xml", "toolchains.xml"),
+    settings: inFolder(["~/.m2"], "settings.xml", "toolchains.xml").concat({ at: ["~/.mavenrc"] }),
+    commands: ["mvn"],
   },
   gradle: {
     marks: /^(gradlew|(build|settings)\.gradle(\.kts)?)$/,
@@ -227,14 +230,13 @@ export const TOOLS: Record<string, Tool> = {
       }),
       parts: ["caches/modules-2", "wrapper", "jdks"],
       seeds: { wrapper: 4, jdks: 1 },
-      isReadThrough: true,
     }],
     settings: [
       { at: ["$GRADLE_USER_HOME/gradle.properties"], only: /^(org\.gradle|kotlin|android|systemProp\.https?)\./ },
       ...inFolder(["$GRADLE_USER_HOME"], "init.gradle", "init.gradle.kts", "init.d"),
     ],
   },
-  asdf: { variables: ["ASDF_*"] },
+  asdf: { variables: ["ASDF_*"], settings: [{ at: ["$ASDF_CONFIG_FILE", "~/.asdfrc"], variable: "ASDF_CONFIG_FILE" }] },
   mise: {
     variables: ["MISE_*"],
     caches: [

@@ -1,6 +1,6 @@
 // Finds the user's caches and settings for each tool. It changes nothing.
 import { homedir } from "node:os";
-import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import process from "node:process";
 import { isInside } from "../../base/paths.ts";
 import { matchesAny } from "../environment.ts";
@@ -34,6 +34,7 @@ export interface FoundTool extends Tool {
   settings: FoundSettings[];
   /** Those on PATH. */
   commands: string[];
+  isUsed: boolean;
 }
 
 export interface Toolchains {
@@ -81,29 +82,32 @@ function usersVariableNames(): string[] {
 
 export function findToolchains(search: Search): Toolchains {
   const folders = nativeFolders(search.searchPath);
-  const locate = (command: string): string | undefined => folders.map((bin) => join(bin, command)).find(statOf);
+  const locate = (command: string): string | undefined => folders.map((bin) => `${bin}/${command}`).find(statOf);
   const node = locate("node");
   const env: Variables = {
     NODE_PREFIX: node && dirname(dirname(trace(node).real)),
     ...Object.fromEntries(usersVariableNames().map((name) => [name, process.env[name]])),
     ...search.given,
+    HOME: homedir(),
   };
-  const names = [...search.project.values()].flat();
+  const names = [...new Set([...search.project.values()].flat())];
   const tools = Object.values(TOOLS).map((tool): FoundTool => {
     const commands = tool.commands?.filter(locate) ?? [];
     const settings: FoundSettings[] = [];
     // A file that the checkout or an agent can write must not choose what is shown.
-    const fill = (places: Places): string[] =>
-      places.flatMap((place) => expand(place, env, settings.filter(({ path }) => search.trust.follow(path))) ?? []);
+    const trusted: FoundSettings[] = [];
+    const fill = (places: Places): string[] => places.flatMap((place) => expand(place, env, trusted) ?? []);
     for (const file of tool.settings ?? []) {
       const path = fill(file.at).find(statOf);
-      if (path) settings.push(...readSettings(file, path, search));
+      const found = path ? readSettings(file, path, search) : [];
+      settings.push(...found);
+      trusted.push(...found.filter(({ path }) => search.trust.follow(path)));
     }
-    const isUsed = names.some((name) => tool.marks?.test(name));
+    const isUsed = !tool.marks || names.some((name) => tool.marks!.test(name));
     const caches = (tool.caches ?? []).flatMap((cache) =>
       fill(cache.at).slice(0, 1).map((path) => findCache(cache, path, isUsed, search))
     );
-    return { ...tool, caches, settings, commands };
+    return { ...tool, caches, settings, commands, isUsed };
   });
   const variables = toolVariables(search.isSecret);
   const texts = tools.flatMap(({ settings }) => settings).filter(({ path }) => search.trust.follow(path));
@@ -123,16 +127,16 @@ export function findToolchains(search: Search): Toolchains {
 }
 
 function expand(place: string, env: Variables, settings: FoundSettings[]): string | undefined {
-  const [, sign, name = "", rest = ""] = /^([$%~])([\w-]*)(.*)$/.exec(place)!;
-  const entry = settings.length && new RegExp(`^\\s*${name}\\s*[=:]\\s*["']?([^"'\\r\\n]*[^"'\\s])`, "m");
-  const value = sign === "~"
-    ? "~"
-    : sign === "$"
-    ? env[name] || DEFAULTS[name]
-    : settings.map(({ text }) => entry && entry.exec(text)?.[1]).find(Boolean);
+  const [name = ""] = place.slice(1).split("/", 1);
+  const value = place[0] === "~" ? "~" : place[0] === "$" ? env[name] || DEFAULTS[name] : valueOf(name, settings);
   // Of a list, as GOPATH can be, the first is written to.
-  const path = value && value.split(":")[0]!.replace(/^(~|\$\{?HOME\}?)(?=\/|$)/, homedir);
-  return path && isAbsolute(path) ? resolve(path + rest) : undefined;
+  const path = value?.split(":")[0]!.replace(/^(~|\$\{?HOME\}?)(?=\/|$)/, () => env.HOME!);
+  return path?.startsWith("/") ? resolve(path + place.slice(1 + name.length)) : undefined;
+}
+
+function valueOf(key: string, settings: FoundSettings[]): string | undefined {
+  const text = settings.map(({ text }) => text).join("\n");
+  return text.includes(key) ? text.match(`(?:^|\\n)[ \\t]*${key} *[=:] *["']?([^"'\\r\\n]*[^"'\\s])`)?.[1] : undefined;
 }
 
 function readSettings(file: Settings, path: string, search: Search): FoundSettings[] {
@@ -151,18 +155,20 @@ function readSettings(file: Settings, path: string, search: Search): FoundSettin
 }
 
 function findCache(cache: Cache, path: string, isUsed: boolean, { policy, changeable, trust }: Search): FoundCache {
-  const found = trace(path);
-  if (isInsideAny(found.real, changeable)) return { ...cache, path, state: "given", shown: [] };
-  if (!trust.follow(path)) return { ...cache, path, state: "other", shown: [] };
+  const isGiven = isInsideAny(statOf(path) ? trace(path).real : path, changeable);
+  // Each folder that is shown makes every program start later.
+  if (isGiven || !isUsed) return { ...cache, path, state: isGiven ? "given" : "other", shown: [] };
   const present = (parts: string[] = []): string[] =>
-    parts.filter((part) => trust.follow(join(path, part))?.stats?.isDirectory());
-  const parts = isUsed || cache.isReadThrough || cache.isReadOnly ? present(cache.parts) : [];
+    parts.filter((part) => statOf(join(path, part)) && trust.follow(join(path, part))?.stats?.isDirectory());
+  const parts = present(cache.parts);
   const special = [...policy.denyPaths, ...changeable, policy.stateFolder!, policy.cacheFolder!];
-  const isClear = parts.every((part) => trace(join(path, part)).stats?.uid === process.getuid?.()) &&
-    [".", ...parts].map((part) => trace(join(path, part)).real)
-      .every((real) => !special.some((other) => isInside(other, real) || isInside(real, other)));
-  const state = isUsed && isClear && parts.length && !cache.isReadOnly ? "used" : "other";
-  return { ...cache, path, state, shown: [...new Set([...parts, ...present(Object.keys(cache.seeds ?? {}))])] };
+  const isClear = (real: string): boolean => !special.some((other) => isInside(other, real) || isInside(real, other));
+  const canLayer = parts.length > 0 && !cache.isReadOnly && isClear(trace(path).real) &&
+    parts.map((part) => trace(join(path, part))).every(({ real, stats }) =>
+      isClear(real) && stats?.uid === process.getuid?.()
+    );
+  const shown = [...new Set([...parts, ...present(Object.keys(cache.seeds ?? {}))])];
+  return { ...cache, path, state: canLayer ? "used" : "other", shown };
 }
 
 /** The authorities that settings name for a company's registry. */
@@ -176,7 +182,7 @@ function certificatesIn(text: string): string[] {
 /** Those above the project. Without them a version manager would run another version, and say nothing. */
 function versionFiles({ policy, isSecret }: Search): string[] {
   return [...new Set([...ancestorsOf(policy.cwd), homedir()])]
-    .flatMap((folder) => VERSION_FILES.map((name) => join(folder, name)))
+    .flatMap((folder) => VERSION_FILES.map((name) => `${folder === "/" ? "" : folder}/${name}`))
     .filter((path) => {
       if (!statOf(path)?.isFile()) return false;
       const text = readSmallFile(path);

@@ -16,27 +16,30 @@ const MAX_INTERPRETERS = 3;
 
 type Variables = Record<string, string>;
 
-/** The paths may be links, or missing. */
-export function programPaths(project: Project, env: Variables, trust: Trust): string[] {
+/** What is needed beyond `shown`. The paths may be links, or missing. */
+export function programPaths(project: Project, env: Variables, trust: Trust, shown: string[]): string[] {
   const active = env.VIRTUAL_ENV && trust.follow(env.VIRTUAL_ENV) ? [join(env.VIRTUAL_ENV, "bin")] : [];
   const folders = [...new Set([...nativeFolders(env.PATH ?? ""), ...active])].filter(trust.follow);
   const toolchains = new Set([...active, ...homesOf(env).filter(trust.follow)]);
   const paths: string[] = [];
+  const shownFolders = shown.filter(statOf);
+  const interpreters = new Set<string>();
   const add = (program: string, depth = 0): void => {
     const found = trust.follow(program);
     if (!found?.stats?.isFile() || !(found.stats.mode & 0o111)) return;
     const { real, links } = found;
     const isSystems = isInsideAny(real, SYSTEM_FOLDERS);
-    if (isSystems && links.every(({ path }) => isInsideAny(path, SYSTEM_FOLDERS))) return;
-    paths.push(program);
+    if (![real, ...links.map(({ path }) => path)].every((path) => isInsideAny(path, shownFolders))) paths.push(program);
     // An environment's Python is a link, and needs the environment as well as the installation.
     for (const folder of [...links.map(({ path }) => path), real].map(dirname)) {
-      if (isPrefixBin(folder)) toolchains.add(folder);
+      if (!isInsideAny(folder, shownFolders) && isPrefixBin(folder)) toolchains.add(folder);
     }
     if (isSystems) return;
-    if (links.length) paths.push(...codeOf(real, trust));
+    if (links.length && !isInsideAny(real, shownFolders)) paths.push(...codeOf(real, trust));
     const interpreter = depth < MAX_INTERPRETERS && interpreterOf(real, env);
-    if (interpreter && !paths.includes(interpreter)) add(interpreter, depth + 1);
+    if (!interpreter || interpreters.has(interpreter)) return;
+    interpreters.add(interpreter);
+    add(interpreter, depth + 1);
   };
   for (const folder of folders) programsIn(folder).forEach((program) => add(program));
   const pythons = entriesNamed(project, VIRTUAL_ENVIRONMENTS).flatMap((folder) => pythonOf(folder, trust));

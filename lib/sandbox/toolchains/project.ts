@@ -6,19 +6,27 @@ import { ancestorsOf, ifReachable, isInsideAny, readSmallFile, statOf } from "..
 import type { Policy } from "../policy.ts";
 import { BUILD_CACHES, HARD_LINKED } from "./facts.ts";
 
-const MAX_SUBFOLDERS = 40;
+const MAX_SUBFOLDERS = 80;
 
 /** The names in each of its folders, by real path. */
 export type Project = Map<string, string[]>;
 
-/** The working folder, those above it in the roots, those directly in it, and the write roots. */
+/** The working folder, those above it in the roots, the first in the two levels below it, and the write roots. */
 export function glanceAt({ cwd, readRoots, writeRoots, denyPaths }: Policy): Project {
-  const list = (folder: string) => ifReachable(() => readdirSync(folder, { withFileTypes: true })) ?? [];
-  const below = list(cwd).filter((entry) => entry.isDirectory() && !/^(\.|node_modules$)/.test(entry.name))
-    .slice(0, MAX_SUBFOLDERS).map(({ name }) => join(cwd, name));
-  const folders = [...new Set([cwd, ...ancestorsOf(cwd), ...below, ...writeRoots])]
-    .filter((folder) => isInsideAny(folder, [...readRoots, ...writeRoots]) && !isInsideAny(folder, denyPaths));
-  return new Map(folders.map((folder) => [folder, list(folder).map(({ name }) => name)]));
+  const project: Project = new Map();
+  const roots = [...readRoots, ...writeRoots];
+  /** Gives the folders in it. */
+  const list = (folder: string): string[] => {
+    if (!isInsideAny(folder, roots) || isInsideAny(folder, denyPaths)) return [];
+    const entries = ifReachable(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+    project.set(folder, entries.map(({ name }) => name));
+    return entries.filter((entry) => entry.isDirectory() && !/^(\.|node_modules$)/.test(entry.name))
+      .map(({ name }) => join(folder, name));
+  };
+  const below = list(cwd).slice(0, MAX_SUBFOLDERS);
+  const deeper = below.flatMap(list).slice(0, MAX_SUBFOLDERS - below.length);
+  for (const folder of [...deeper, ...ancestorsOf(cwd), ...writeRoots]) if (!project.has(folder)) list(folder);
+  return project;
 }
 
 /** The paths of the entries that have one of these names. */
