@@ -30,6 +30,7 @@ const ALLOWED = {
 const REFUSED = {
   ...Object.fromEntries(CREDENTIALS.map((file) => [`read ~/${file}`, `cat ~/${file}`])),
   "find a token in settings": `cat ~/.npmrc $npm_config_userconfig ~/.gradle/gradle.properties | grep ${SECRET}`,
+  "find a login for a host": `cat ~/.netrc $NETRC | grep ${SECRET}`,
   "read a private key that a setting names": "cat ~/client.pem",
   "read variables above the project": "cat ../mise.toml",
   "follow an environment's link to a secret": "cat .venv/bin/python || cat venv/bin/python",
@@ -49,6 +50,7 @@ function furnish(world) {
   for (const file of MARKS) world.write(file, "");
   const certificates = `cafile=${world.home}/corp.pem\ncertfile=${world.home}/client.pem\n`;
   inHome(".npmrc", `ignore-scripts=true\n_authToken=${SECRET}\n${certificates}`);
+  inHome(".netrc", `machine r.example\n  login user\n  account ${SECRET}\n`);
   inHome("corp.pem", "BEGIN CERTIFICATE");
   inHome("client.pem", "BEGIN CERTIFICATE, BEGIN PRIVATE KEY");
   inHome(".gradle/gradle.properties", `org.gradle.caching=true\nnexus=${SECRET}\n`);
@@ -186,3 +188,22 @@ backendTest("a bubblewrap without overlays moves the caches, and still shows the
     stdout: "cachedoffline = true\n",
   }, false]);
 }, { backends: ["bubblewrap"] });
+
+backendTest("a notice names the settings that a project's tool must do without", async (world, backend) => {
+  world.project = join(world.write(join(world.home, "project/build.gradle"), ""), "..");
+  world.write("../.cargo/config.toml", `[registry]\ntoken = "${SECRET}"\n`);
+  world.write("../.gradle/init.gradle", `password = "${SECRET}"\n`);
+  const named = async () => {
+    const { stderr } = await world.run(["acp", "exec", "--sandbox", backend, "--", "true"]);
+    return stderr.match(/config\.toml|init\.gradle|decoy/g);
+  };
+  assert.deepEqual(await named(), ["init.gradle"]);
+  world.write("Cargo.toml", "");
+  assert.deepEqual(await named(), [...backend === "landlock" ? ["config.toml"] : [], "init.gradle"]);
+});
+
+backendTest("programs that ignore TMPDIR get a temporary folder", async (world, backend) => {
+  const line = `for folder in "\${TMP-/tmp}" "\${XDG_RUNTIME_DIR-/tmp}"; do touch "$folder/new" || exit; done`;
+  const { results } = await runSteps(world, backend, [{ sh: line }, { sh: "zsh -fc 'cat <<< here'" }]);
+  assert.deepEqual([results[0].status, results[1].stdout], [0, "here\n"]);
+});

@@ -11,6 +11,7 @@ export function npmrc(world, ...more) {
     ...["ignore-scripts=true", "audit=false", "update-notifier=false", "fetch-retries=0", ...more],
   ];
   world.write("../.npmrc", lines.map((line) => `${line}\n`).join(""));
+  world.write("../.config/pnpm/auth.ini", `${lines[1]}\n`);
   world.write("../.config/pnpm/config.yaml", "ignoreScripts: true\nfetchRetries: 0\n");
 }
 
@@ -23,7 +24,7 @@ export const PNPM = {
   },
   commands: {
     "add to an installed project": `pnpm add fresh; ${loads("fresh")}; ${loads("cached")}`,
-    "run a program": "pnpm exec node -v",
+    "run a program": `pnpm exec node -v > said 2>&1; [ "$(cat said)" = "$(node -v)" ]`,
     "add and remove": "pnpm add other; pnpm remove other; [ ! -e node_modules/other ]",
     "keep to ignore-scripts": "[ ! -e ran ]",
   },

@@ -8,6 +8,7 @@ import { entriesOf, statOf, trace } from "../links.ts";
 import { makeLink } from "../without_links.ts";
 import { OPTION_LISTS, REWRITTEN, temporaryVariables } from "./facts.ts";
 import type { FoundCache, FoundSettings, FoundTool, Toolchains } from "./find.ts";
+import { isScript } from "./secrets.ts";
 import { type Preparation, wrapperScript } from "./wrapper.ts";
 
 export interface Means {
@@ -47,7 +48,9 @@ export function layersFor({ tools }: Toolchains): { caches: string[]; homes: str
 /** Runs before any program does, so nothing in `temp` is yet another's. */
 export function equip({ tools, homes }: Toolchains, means: Means): Equipment {
   const equipment: Equipment = { env: { ...means.env }, readPaths: [], standIns: new Map(), notices: [] };
-  if (!means.hasMounts) setVariables(equipment, temporaryVariables(means.temp));
+  const temporary = Object.entries(means.hasMounts ? {} : temporaryVariables(means.temp))
+    .filter(([name]) => !means.env[name] || OPTION_LISTS.includes(name));
+  setVariables(equipment, Object.fromEntries(temporary));
   for (const tool of tools) {
     const preparation: Preparation = { seeds: [], variables: {} };
     for (const cache of tool.caches) provideCache(cache, preparation, equipment, means);
@@ -133,10 +136,10 @@ function provideSettings(
     equipment.readPaths.push(path);
     isInPlace = true;
   }
-  if (!isInPlace && !means.hasMounts && isMet && tool.commands.length) {
-    const cure = "keep its secret in a file or variable of its own, or install bubblewrap";
-    equipment.notices.push(`${tool.commands[0]} fails on ${quote(path)}, which holds a secret: ${cure}`);
-  } else if (!text && !isWhole && /\.(gradle|kts)$/.test(path)) {
+  if (tool.isUsed && !isInPlace && !means.hasMounts && isMet) {
+    const cure = "move the secret to a file or variable of its own, or install bubblewrap";
+    equipment.notices.push(`${quote(path)} holds a secret, so ${tool.name} may not read it, and may fail: ${cure}`);
+  } else if (tool.isUsed && !text && !isWhole && isScript(path)) {
     equipment.notices.push(`${quote(path)} is left out, since it may hold a secret: give it with --read-root`);
   }
   // A tool that found both would read the same settings twice.
@@ -152,7 +155,7 @@ function provideSettings(
 function wrap(tool: FoundTool, preparation: Preparation, equipment: Equipment, { folder }: Means): void {
   if (tool.commands.length === 0) return;
   const wrappers = join(folder, "wrappers");
-  const own = join(wrappers, tool.commands[0]!);
+  const own = join(wrappers, tool.name);
   for (const command of tool.commands) write(join(own, command), wrapperScript(tool, preparation), 0o700);
   equipment.readPaths.push(wrappers);
   equipment.env.PATH = own + delimiter + equipment.env.PATH;

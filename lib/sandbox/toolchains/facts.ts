@@ -99,7 +99,10 @@ export const TOOLS: Record<string, Tool> = {
       whole("pnpm_config_cache_dir", "%cacheDir", "%cache-dir", `${CACHE}/pnpm`),
       movedBy("pnpm_config_state_dir", "$XDG_STATE_HOME/pnpm"),
     ],
-    settings: [...inFolder([PNPM_CONFIG], "config.yaml", "rc"), { at: NPMRC, variable: "npm_config_userconfig" }],
+    settings: [...inFolder([PNPM_CONFIG], "config.yaml", "rc", "auth.ini"), {
+      at: NPMRC,
+      variable: "npm_config_userconfig",
+    }],
     commands: ["pnpm"],
     installs: INSTALLS,
     // Before version 11 it reads npm's variables, and npm warns of those that it does not know.
@@ -201,6 +204,8 @@ export const TOOLS: Record<string, Tool> = {
     settings: inFolder(["$CARGO_HOME"], "config.toml", "config").map((file) => ({ ...file, isSearched: true })),
     commands: ["cargo"],
   },
+  // All of it is logins, but a tool may fail on one that it finds and may not read.
+  netrc: { settings: [{ at: ["$NETRC", "~/.netrc"], variable: "NETRC", only: /(?!)/ }] },
   java: { variables: ["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "JAVA_OPTS"] },
   maven: {
     marks: /^pom\.xml$/,

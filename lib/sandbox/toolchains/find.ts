@@ -30,6 +30,7 @@ export interface FoundSettings extends Settings {
 }
 
 export interface FoundTool extends Tool {
+  name: string;
   caches: FoundCache[];
   settings: FoundSettings[];
   /** Those on PATH. */
@@ -91,7 +92,7 @@ export function findToolchains(search: Search): Toolchains {
     HOME: homedir(),
   };
   const names = [...new Set([...search.project.values()].flat())];
-  const tools = Object.values(TOOLS).map((tool): FoundTool => {
+  const tools = Object.entries(TOOLS).map(([name, tool]): FoundTool => {
     const commands = tool.commands?.filter(locate) ?? [];
     const settings: FoundSettings[] = [];
     // A file that the checkout or an agent can write must not choose what is shown.
@@ -103,11 +104,11 @@ export function findToolchains(search: Search): Toolchains {
       settings.push(...found);
       trusted.push(...found.filter(({ path }) => search.trust.follow(path)));
     }
-    const isUsed = !tool.marks || names.some((name) => tool.marks!.test(name));
+    const isUsed = !tool.marks || names.some((file) => tool.marks!.test(file));
     const caches = (tool.caches ?? []).flatMap((cache) =>
       fill(cache.at).slice(0, 1).map((path) => findCache(cache, path, isUsed, search))
     );
-    return { ...tool, caches, settings, commands, isUsed };
+    return { ...tool, name, caches, settings, commands, isUsed };
   });
   const variables = toolVariables(search.isSecret);
   const texts = tools.flatMap(({ settings }) => settings).filter(({ path }) => search.trust.follow(path));
@@ -130,7 +131,7 @@ function expand(place: string, env: Variables, settings: FoundSettings[]): strin
   const [name = ""] = place.slice(1).split("/", 1);
   const value = place[0] === "~" ? "~" : place[0] === "$" ? env[name] || DEFAULTS[name] : valueOf(name, settings);
   // Of a list, as GOPATH can be, the first is written to.
-  const path = value?.split(":")[0]!.replace(/^(~|\$\{?HOME\}?)(?=\/|$)/, () => env.HOME!);
+  const path = value?.replace(/:.*/, "").replace(/^(~|\$\{?HOME\}?)(?=\/|$)/, () => env.HOME!);
   return path?.startsWith("/") ? resolve(path + place.slice(1 + name.length)) : undefined;
 }
 

@@ -19,8 +19,13 @@ const STRING = /"""[^]*?("""|$)|'''[^]*?('''|$)|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|\s
 
 /** `name` is the file's, and tells its format. `only` names all the entries that may stay. */
 export function withoutSecrets(name: string, text: string, isKnown: IsKnown, only?: RegExp): string {
-  if (/\.(gradle|kts)$/.test(name)) return namesSecret(text) || cleanValue(text, isKnown) !== text ? "" : text;
+  if (isScript(name)) return namesSecret(text) || cleanValue(text, isKnown) !== text ? "" : text;
   return name.endsWith(".xml") ? cleanXml(text, isKnown) : cleanEntries(text, isKnown, only);
+}
+
+/** A script is carried whole or not at all. */
+export function isScript(name: string): boolean {
+  return /\.(gradle|kts)$/.test(name);
 }
 
 /** The value without the logins in its URLs, or nothing if it is a secret. */

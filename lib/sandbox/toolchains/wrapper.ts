@@ -20,12 +20,16 @@ rest=\${rest#:}; PATH=\${rest%:}`;
 
 export function wrapperScript({ installs, record }: Tool, { seeds, variables, moved }: Preparation): string {
   const run = '"${0##*/}" "$@"';
+  // The programs that a tool runs for the user need their own home.
+  const { HOME, ...others } = variables;
+  const exporting = ([name, value]: [string, string]): string => `export ${name}=${quoted(value)}`;
   const asks = installs?.map((word) => `*" ${word} "*`).join("|") ?? "*";
   return [
     "#!/bin/sh",
     LEAVE_PATH,
+    ...Object.entries(others).map(exporting),
     `case " $* " in ${asks}) ;; *) exec ${run} ;; esac`,
-    ...Object.entries(variables).map(([name, value]) => `export ${name}=${quoted(value)}`),
+    ...HOME ? [exporting(["HOME", HOME])] : [],
     ...seeds.map(seeding),
     ...record && moved ? [repointing(record, moved), run] : [`exec ${run}`],
     "",
