@@ -41,6 +41,12 @@ function adapt(run: Run): Adjustment {
   }, valuesOf("model_provider").includes("amazon-bedrock") && aws(run.env));
 }
 
+/** It stops at a config above its cwd that it may not open, even an untrusted one. With no markers it looks for none. */
+function withoutTrust(config: string): string {
+  const markers = config.includes("project_root_markers") ? "" : "project_root_markers = []\n";
+  return markers + config.trim().replaceAll(/(\btrust_level["']?\s*=\s*["']+)trusted/g, "$1untrusted");
+}
+
 const checkout: CheckoutFacts = {
   settings: within(".codex", "config.toml", "hooks.json", "rules", "agents"),
   instructions: [["AGENTS.override.md", "AGENTS.md"]],
@@ -48,8 +54,6 @@ const checkout: CheckoutFacts = {
   distrust({ env, extraRoots, commandLine }, { folders, found }) {
     const config = jsonIn(env.CODEX_CONFIG);
     const untrusted = [...folders, ...extraRoots.write].map((folder) => [folder, { trust_level: "untrusted" }]);
-    const withoutTrust = (text: string): string =>
-      text.replaceAll(/(\btrust_level["']?\s*=\s*["']+)trusted/g, "$1untrusted");
     return {
       env: { CODEX_CONFIG: JSON.stringify({ ...config, projects: Object.fromEntries(untrusted) }) },
       // The older adapters know no such variable. One goes by the user's trust, and nothing is known to stop the other.

@@ -85,7 +85,7 @@ export function furnishState(
       const content = stats?.isFile() ? ifReachable(() => readFileSync(real)) : undefined;
       const change = changes[name];
       const copied = typeof change === "function"
-        ? content && change(String(content))
+        ? change(String(content ?? ""))
         : change
         ? withChanges(stripComments(String(content ?? "")), change, source)
         : content && name === folder.beside?.name

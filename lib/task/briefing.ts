@@ -2,6 +2,7 @@
 import type { Options } from "../acp/dialect.ts";
 import { presetNamed } from "../agents/presets.ts";
 import { quote, UsageError } from "../base/errors.ts";
+import { whyRefused } from "../sandbox/policy.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Adjusted } from "./adjust.ts";
 import { instructionsOf, projectFolders, skillsOf } from "./checkout.ts";
@@ -36,10 +37,13 @@ export async function brief(
     onNotice(`${why}. So it must ask for every command, even one that only reads`);
   }
   const facts = presetNamed(plan.preset)?.checkout;
-  const folders = facts ? projectFolders(plan) : [];
+  // A profile that spells out its read roots gets nothing from above them.
+  const isGiven = (folder: string): boolean =>
+    Boolean(plan.repository) || backend === "off" || folder === plan.cwd || !whyRefused(policy, folder, "read");
+  const folders = facts ? projectFolders(plan).filter(isGiven) : [];
   const project = paragraphs(
     facts && instructionsOf(folders, facts, policy, !overlooks.includes("instructions")),
-    facts && overlooks.includes("skills") && await skillsOf(folders, facts, policy),
+    facts && overlooks.includes("skills") && await skillsOf(folders, facts, sandbox),
   );
   const meta = project ? facts?.instruct?.(project, plan.sessionOptions) : undefined;
   return { preamble: paragraphs(backend !== "off" && CONFINED, advice, !meta && project, plan.skills.catalogue), meta };

@@ -11,6 +11,7 @@ import { checkoutOf } from "../git/layout.ts";
 import { readConfined } from "../sandbox/files.ts";
 import { ancestorsOf, entriesWhere, isInsideAny, statOf, trace } from "../sandbox/links.ts";
 import { type Policy, whyRefused } from "../sandbox/policy.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 import { buildCatalogue } from "../skills/catalogue.ts";
 import type { Plan } from "./plan/plan.ts";
 import { takesInHome } from "./plan/reach.ts";
@@ -95,8 +96,14 @@ function readerFor(policy: Policy, top: string): Reader {
 }
 
 /** The catalogue of the checkout's own skills. They are text that the agent could read anyway, and grant nothing. */
-export async function skillsOf(folders: string[], { skills = [] }: CheckoutFacts, policy: Policy): Promise<string> {
-  const isReadable = (path: string): boolean => !whyRefused(policy, trace(path).real, "read");
+export async function skillsOf(folders: string[], { skills = [] }: CheckoutFacts, sandbox: Sandbox): Promise<string> {
+  const { readable = folders, hidden = sandbox.policy.denyPaths } = sandbox.layout ?? {};
+  const isReadable = (path: string): boolean => {
+    const { real } = trace(path);
+    // From a subfolder, git brings the tracked files above into sight.
+    const isShown = isInsideAny(real, folders) && isInsideAny(real, readable) && !isInsideAny(real, hidden);
+    return isShown || !whyRefused(sandbox.policy, real, "read");
+  };
   const roots = folders.flatMap((folder) => skills.map((name) => join(folder, name)))
     .filter((root) => trace(root).stats?.isDirectory() && isReadable(root));
   if (roots.length === 0) return "";

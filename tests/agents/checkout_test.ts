@@ -106,6 +106,8 @@ realAgentTest("a checkout's settings need trust, and its instructions and skills
       assert.match(json.error, /opencode\.json.*--trust-project/);
     }
   } else await expectSkipped(["--sandbox", "landlock", "--session", "s"], both);
+  // Settings above the roots, which Landlock lets it see but not open.
+  if (agent === "codex") await expectSkipped(["--sandbox", "landlock", "--cwd", "sub"], [both[0]]);
   await expectSkipped(["--sandbox", "bubblewrap", "--cwd", "sub", "--write-root", "."], both);
 
   if (agent === "opencode") {

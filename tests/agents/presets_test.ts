@@ -96,6 +96,9 @@ cliTest("the user's instructions keep their imports, but none that the project c
 
 cliTest("a checkout's instructions and skills reach nothing that the agent may not read", async (world) => {
   makeRepository(world);
+  world.write("AGENTS.md", "FOR-ALL");
+  world.write(".agents/skills/top/SKILL.md", "---\ndescription: TOP-SKILL\n---\n");
+  shell(world, "git add -A; git commit -qm second");
   const secret = world.write(join(world.outside, "SKILL.md"), "---\ndescription: SECRET\n---\n");
   for (const name of ["above.md", ".env", "sub/hidden.md"]) world.write(name, "SECRET");
   world.write("CLAUDE.md", "TOP @shared.md @.env");
@@ -109,6 +112,9 @@ cliTest("a checkout's instructions and skills reach nothing that the agent may n
   assert.deepEqual(sent.match(/TOP|SHARED|OWN|RULE|SKILL-TEXT|SECRET|auth_profiles/g), [
     ...["TOP", "SHARED", "OWN", "RULE", "SKILL-TEXT"],
   ]);
+  const kept = await told(world, "codex", ["--cwd", "sub"], { read_roots: ["."] });
+  assert.doesNotMatch(kept, /FOR-ALL|TOP-SKILL/);
+  assert.match(await told(world, "codex", ["--cwd", "sub"]), /FOR-ALL.*TOP-SKILL/);
 }, ONCE);
 
 cliTest(
