@@ -67,6 +67,8 @@ Deno.test("the Seatbelt profile denies by default, and follows the layout", () =
   });
   assert.match(profile, /^\(version 1\)\n\(deny default\)\n/);
   assert.doesNotMatch(profile.replace(/"(?:[^"\\]|\\.)*"/g, ""), /allow default|["\\]/);
+  assert.match(profile, /cfprefsd\.agent.*cfprefsd\.daemon[^]*shm-read\* \(ipc-posix-name-prefix "apple\.cfprefs\."/);
+  assert.doesNotMatch(profile, /SecurityServer/);
   const cases = [
     ["file-read-data", "/usr/bin/git", true],
     ["file-write-data", "/usr/bin/git", false],
