@@ -207,3 +207,13 @@ backendTest("programs that ignore TMPDIR get a temporary folder", async (world, 
   const { results } = await runSteps(world, backend, [{ sh: line }, { sh: "zsh -fc 'cat <<< here'" }]);
   assert.deepEqual([results[0].status, results[1].stdout], [0, "here\n"]);
 });
+
+backendTest("the library gives the same toolchains, and no credential", async (world, backend) => {
+  furnish(world);
+  scriptedRun(world, backend, [{ sh: SCRIPT }], PROFILE);
+  const program = `import { delegate } from ${JSON.stringify(join(REPO, "lib/mod.ts"))};
+    console.log((await delegate({ agent: "scripted", task: "Go", sandbox: "${backend}" })).output);`;
+  const command = [Deno.execPath(), "run", "--quiet", "--config", join(REPO, "deno.json"), "-P=cli"];
+  const { json } = await world.run([world.write(join(world.outside, "program.mjs"), program)], { command });
+  assert.deepEqual(succeeded(json[0].stdout), Object.keys(ALLOWED));
+});
