@@ -41,7 +41,10 @@ export interface Trial {
 /** The command lines that the project in `cwd` calls for. */
 export function trialsIn(cwd: string): string[] {
   const lines = TRIALS.filter(([, files]) => files.some((file) => statOf(join(cwd, file)))).map(([line]) => line);
-  return checkoutOf(cwd) ? [GIT_TRIAL, ...lines] : lines;
+  const top = checkoutOf(cwd);
+  // A stray `.git` is no repository in the user's shell either.
+  const isRepository = top && (statOf(join(top, ".git"))?.isFile() || statOf(join(top, ".git/HEAD")));
+  return isRepository ? [GIT_TRIAL, ...lines] : lines;
 }
 
 export async function tryCommand(line: string, sandbox: Sandbox, signal: AbortSignal): Promise<Trial> {
