@@ -15,7 +15,7 @@ const NAME = /\b[A-Z][A-Z0-9]*_[A-Z0-9_]+\b/g;
 /** The command chooses what it prints, so what looks like a credential is never offered. */
 export const CREDENTIAL =
   /key|token|secret|passw|credential|auth|login|cookie|_URL$|_DSN$|\.(ssh|gnupg|aws|azure|kube|docker|netrc|npmrc|pypirc|pgpass|env|pem)\b|\/(gh|gcloud)(\/|$)/i;
-const REFUSED_WRITE = /read-only file system|permission denied|EROFS|EACCES/i;
+const REFUSED_WRITE = /read-only file system|permission denied|cannot (create|touch)|EROFS|EACCES/i;
 
 /** Guesses: a command may name a path or a variable for another reason. Only what exists outside is offered. */
 export function remediesFor(output: string, { layout, policy, env }: Sandbox): string[] {
@@ -30,13 +30,13 @@ export function remediesFor(output: string, { layout, policy, env }: Sandbox): s
     !isInsideAny(path, [...layout.hidden, ...policy.denyPaths]);
   const [read, write] = [[] as string[], [] as string[]];
   for (const line of output.split("\n").filter((line) => line.includes("/")).slice(-MAX_CLUES)) {
-    for (const [written] of line.matchAll(PATH)) {
+    for (const { 0: written, index } of line.matchAll(PATH)) {
       const { real, stats } = trace(resolve(policy.cwd, written.replace(/^~/, home).replace(/(?<=\w)\.$/, "")));
       if (isInsideAny(real, layout.writable)) continue;
       const isReadable = isInsideAny(real, layout.readable);
       if (stats && !isReadable) read.push(real);
-      // A file that is not there yet can only have been meant for writing.
-      else if (REFUSED_WRITE.test(line) || /cannot (create|touch)/.test(line)) {
+      // The path that starts a line is that of the program which complains.
+      else if (index > 0 && REFUSED_WRITE.test(line)) {
         write.push([real, ...ancestorsOf(real)].find(statOf)!);
       }
     }
