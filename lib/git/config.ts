@@ -46,3 +46,14 @@ export function userGitFiles(env: Record<string, string>): string[] {
 export function userGitFolder(env: Record<string, string | undefined>): string {
   return join(env.XDG_CONFIG_HOME || join(homedir(), ".config"), "git");
 }
+
+/** The variables that give git these settings, after those that `env` gives it. */
+export function variablesFor(settings: Record<string, string>, env: Record<string, string>): Record<string, string> {
+  const variables: Record<string, string> = {};
+  let count = Number(env.GIT_CONFIG_COUNT) || 0;
+  for (const [key, value] of Object.entries(settings)) {
+    variables[`GIT_CONFIG_KEY_${count}`] = key;
+    variables[`GIT_CONFIG_VALUE_${count++}`] = value;
+  }
+  return { ...variables, GIT_CONFIG_COUNT: `${count}` };
+}

@@ -1,6 +1,6 @@
 // Finds the git folders whose hooks and config the user's own git would run, without walking the project.
 import { existsSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import process from "node:process";
 import { resolveUserPath } from "../base/paths.ts";
 import { ancestorsOf, entriesOf, entriesWhere, isInsideAny, readSmallFile, statOf, trace } from "../sandbox/links.ts";
@@ -141,12 +141,17 @@ export function gitFolderOutside(top: string): string | undefined {
     : undefined;
 }
 
-/** What the other checkouts of a linked worktree's repository keep in the git folder that they share with it. */
-export function othersState(top: string): string[] {
-  const [own, common] = [gitFolderOf(top), gitFolderOutside(top)];
-  if (!common || common === own) return [];
-  const others = [common, ...entriesOf(join(common, "worktrees"))].filter((folder) => folder !== own);
-  return others.flatMap((folder) => ["HEAD", "index", "modules"].map((name) => join(folder, name)));
+/** What the main checkout keeps in the git folder that it shares with a linked worktree. */
+export function mainState(top: string): string[] {
+  const common = gitFolderOutside(top);
+  if (!common || common === gitFolderOf(top)) return [];
+  return ["HEAD", "index", "modules"].map((name) => join(common, name));
+}
+
+/** The top of the linked worktree whose own git folder this is. */
+export function linkedTopOf(gitFolder: string): string | undefined {
+  const dotGit = basename(dirname(gitFolder)) === "worktrees" && pathIn(join(gitFolder, "gitdir"), gitFolder);
+  return dotGit ? dirname(dotGit) : undefined;
 }
 
 /** The top of the checkout that `folder` is in. Git's own search would also take a repository committed as files. */

@@ -4,7 +4,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { forShell, quote } from "../base/errors.ts";
 import { isInside } from "../base/paths.ts";
-import { userGitFolder } from "../git/config.ts";
+import { userGitFolder, variablesFor } from "../git/config.ts";
 import { withSettings } from "../git/config_syntax.ts";
 import { gitFolderOf, gitFolderOutside } from "../git/layout.ts";
 import { findGit, type Git, GitError, gitWith, OFFLINE, orNothing, userVariables } from "../git/run.ts";
@@ -109,13 +109,10 @@ export function gitSettingsFor(
   }
   writeFileSync(config, withSettings("", settings));
   const key = `includeIf.gitdir:${asPattern(gitFolderOf(top))}.path`;
-  const index = Number(given.GIT_CONFIG_COUNT) || 0;
   const env = {
     // Bubblewrap puts the checkout together from several mounts.
     GIT_DISCOVERY_ACROSS_FILESYSTEM: "1",
-    GIT_CONFIG_COUNT: `${index + 1}`,
-    [`GIT_CONFIG_KEY_${index}`]: key,
-    [`GIT_CONFIG_VALUE_${index}`]: config,
+    ...variablesFor({ [key]: config }, given),
   };
   return { folder, env };
 }

@@ -3,14 +3,16 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { Failure, quote } from "../base/errors.ts";
 import { realPath } from "../base/paths.ts";
-import { userGitFiles } from "../git/config.ts";
+import { userGitFiles, variablesFor } from "../git/config.ts";
 import {
+  checkoutOf,
   CONFIG_NAMES,
   findRepositories,
   gitFolderOutside,
   gitPlaces,
+  linkedTopOf,
+  mainState,
   OLD_REMOTES,
-  othersState,
   type Repositories,
 } from "../git/layout.ts";
 import { mayRead } from "../runtime/permissions.ts";
@@ -29,6 +31,13 @@ export interface Survey extends Reach {
   /** What decided the protected places. If one of these could not be seen, a place may have been missed. */
   consulted: string[];
 }
+
+/** `git gc` fails if it cannot lock the reflog of each worktree. */
+const GC_BESIDE_FROZEN = {
+  "gc.reflogExpire": "never",
+  "gc.reflogExpireUnreachable": "never",
+  "gc.worktreePruneExpire": "never",
+};
 
 const real = (path: string): string => trace(path).real;
 
@@ -80,7 +89,12 @@ export function survey(request: SandboxRequest, env?: Record<string, string>, vi
   const unfrozen = new Set(
     repositories.gitFolders.flatMap((folder) => [...CONFIG_NAMES, ...OLD_REMOTES].map((name) => join(folder, name))),
   );
-  const others = tops.flatMap(othersState).filter((path) => !isInsideAny(path, writeRoots));
+  const ofMain = tops.flatMap(mainState).filter((path) => !isInsideAny(path, writeRoots));
+  // Git would prune a worktree that it cannot see. These are never put back, since the user works in them.
+  const otherWorktrees = repositories.gitFolders.filter((folder) => {
+    const top = isInsideAny(folder, changeable) && linkedTopOf(folder);
+    return top && top !== checkoutOf(cwd) && (!isInsideAny(top, writeRoots) || isInsideAny(top, denyPaths));
+  });
   return {
     policy,
     repositories,
@@ -93,7 +107,8 @@ export function survey(request: SandboxRequest, env?: Record<string, string>, vi
     settings: env ? userGitFiles(env) : [],
     atRisk,
     gitPlaces: new Set(ofGit.map((place) => place.real)),
-    frozen: [...atRisk.filter((path) => !unfrozen.has(path)), ...others],
+    frozen: [...atRisk.filter((path) => !unfrozen.has(path)), ...ofMain, ...otherWorktrees],
+    env: env && otherWorktrees.length ? variablesFor(GC_BESIDE_FROZEN, env) : undefined,
   };
 }
 

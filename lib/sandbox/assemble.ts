@@ -107,7 +107,7 @@ async function assemble<Found extends Reach>(
     cleanups.push(watch.close);
     const own = [...backend.code.map((path) => trace(path).real), ...backend.protectsInsideRoots ? [folder] : []];
     layout.sealed.push(...own.filter((path) => isInsideAny(path, found.changeable)));
-    ({ env } = provided = await provide(layout, env));
+    ({ env } = provided = await provide(layout, { ...env, ...found.env }));
     const { start, allowsNesting, merge } = backend.enforce(layout, folder, temp, provided.view);
     cleanups.push(() => mergeLayers(provided!.merged, merge));
     enforcer = { start: (program) => watch.follow(() => start(program)), allowsNesting };

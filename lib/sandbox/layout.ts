@@ -72,6 +72,8 @@ export interface Reach {
   settings: string[];
   /** What is to be read-only in `changeable`, and the links that lead to it. */
   frozen: string[];
+  /** Variables that programs need, to work with that. */
+  env?: Record<string, string>;
 }
 
 export function layOut(request: Extras, found: Reach, env: Record<string, string>): Layout {
