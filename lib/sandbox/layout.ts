@@ -44,6 +44,8 @@ export interface Extras {
   readPaths?: string[];
   /** For a sandbox that runs only programs of our choosing: it gets none of the user's caches and settings. */
   withoutToolchains?: boolean;
+  /** The checkout that the working folder is a copy of. Its links are trusted no more than the copy's. */
+  original?: string;
   /** Variables that the user set for the run. */
   env?: Record<string, string>;
   /** Accepts each variable that holds a secret. No child gets one, whatever else asks for it. */
@@ -88,7 +90,7 @@ export function layOut(request: Extras, found: Reach, env: Record<string, string
   const writable = [...changeable, ...request.privatePaths ?? []];
   const installations = (request.programs ?? []).map((program) => installationOf(program, policy.cwd, env));
   const home = trace(homedir());
-  const trust = trustOf(policy, changeable);
+  const trust = trustOf(policy, changeable, request.original);
   const project = request.withoutToolchains ? undefined : glanceAt(policy);
   const search = { policy, changeable, trust, searchPath: env.PATH ?? "", given: request.env };
   const toolchains = project && findToolchains({ ...search, project, isSecret: request.isSecret });
@@ -101,12 +103,15 @@ export function layOut(request: Extras, found: Reach, env: Record<string, string
     ...installations.flatMap(({ paths }) => paths),
     ...request.readPaths ?? [],
   ];
-  const traces = [...new Set(needed)].map(trace).filter((path) =>
-    path.stats && (SYSTEM_FOLDERS.includes(path.real) || !trust.isSteered(path) && !trust.isWide(path.real))
+  const present = [...new Set(needed)].map(trace).filter(({ stats }) => stats);
+  const traces = present.filter((path) =>
+    SYSTEM_FOLDERS.includes(path.real) || !trust.isSteered(path) && !trust.isWide(path.real)
   );
   const isShown = (path: string): boolean => !isInsideAny(path, policy.denyPaths);
   const granted = [...roots, ...found.attached, ...traces.map(({ real }) => real)];
   const readable = [...granted, ...excerpt?.shown ?? []].filter(isShown);
+  // A link of theirs opens nothing, but still leads to what is readable anyway, as an environment's `lib64` does.
+  const harmless = present.filter((path) => trust.isSteered(path) && isInsideAny(path.real, readable));
   const withheld = [
     ...systemSecrets(),
     ...toolchainSecrets(env),
@@ -133,7 +138,7 @@ export function layOut(request: Extras, found: Reach, env: Record<string, string
     ),
     protected: found.frozen,
     sealed: [policy.cacheFolder!].filter((path) => isInsideAny(path, changeable)),
-    links: [home, ...traces, ...excerpt ? [excerpt] : []].flatMap(({ links }) => links),
+    links: [home, ...traces, ...harmless, ...excerpt ? [excerpt] : []].flatMap(({ links }) => links),
     toolchains: toolchains && { ...toolchains, hardLinked: hardLinkedIn(project, policy, special) },
   };
 }

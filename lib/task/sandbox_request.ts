@@ -15,7 +15,7 @@ const EVERY_STATE = [...new Set(PRESETS.flatMap((preset) => preset.state ?? []))
 
 /** Rights as the sandbox takes them. Whoever holds them, the skills and every agent's settings stay unchanged. */
 export function sandboxRequestOf(
-  rights: Rights,
+  rights: Rights & { checkout?: string },
   { config, secrets }: Context,
 ): Required<Pick<GuardedRequest, "denyPaths">> & GuardedRequest {
   const { cwd, writeRoots, statePaths, skills, env, inheritEnv, denyNames } = rights;
@@ -31,6 +31,7 @@ export function sandboxRequestOf(
     writeRoots,
     statePaths,
     repository: rights.repository,
+    original: rights.checkout,
     denyPaths: [...new Set([...rights.denyPaths, ...searched.flatMap((root) => find(root, denyNames)).map(realPath)])],
     protectedPaths: [...skills.roots, ...settingsOf(EVERY_STATE, { ...process.env, ...env })],
     env,

@@ -42,7 +42,10 @@ export function programPaths(project: Project, env: Variables, trust: Trust, sho
     add(interpreter, depth + 1);
   };
   for (const folder of folders) programsIn(folder).forEach((program) => add(program));
-  const pythons = entriesNamed(project, VIRTUAL_ENVIRONMENTS).flatMap((folder) => pythonOf(folder, trust));
+  // An activated environment may lie in the checkout and outside the roots.
+  const activated = nativeFolders(env.PATH ?? "").filter((folder) => !folders.includes(folder)).map(dirname);
+  const pythons = [...new Set([...entriesNamed(project, VIRTUAL_ENVIRONMENTS), ...activated])]
+    .flatMap((folder) => pythonOf(folder, trust));
   return [
     ...paths,
     ...[...toolchains].flatMap((folder) => ownPartsOf(folder, env)),

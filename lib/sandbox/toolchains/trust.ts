@@ -2,7 +2,7 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { isInside } from "../../base/paths.ts";
-import { isInsideAny, type Trace, trace } from "../links.ts";
+import { ancestorsOf, isInsideAny, statOf, type Trace, trace } from "../links.ts";
 import type { Policy } from "../policy.ts";
 
 /** In HOME, the folders that all programs keep things in. */
@@ -19,9 +19,13 @@ export interface Trust {
   follow(path: string): Trace | undefined;
 }
 
-export function trustOf({ cwd }: Policy, changeable: string[]): Trust {
+/** `original` is the checkout that the working folder is a copy of. */
+export function trustOf({ cwd }: Policy, changeable: string[], original?: string): Trust {
   const home = trace(homedir()).real;
-  const theirs = [...cwd === "/" ? [] : [cwd], ...changeable];
+  // Each one around it counts, since a submodule's parent is no more the user's word than the submodule is.
+  const checkouts = [cwd, original ?? cwd].flatMap((folder) => [folder, ...ancestorsOf(folder)])
+    .filter((folder) => !isInside(home, folder) && statOf(`${folder}/.git`));
+  const theirs = [...new Set([...cwd === "/" ? [] : [cwd], ...checkouts, ...changeable])];
   const wide = [cwd, "/tmp", ...SHARED.map((name) => join(home, name))];
   const isTheirs = (real: string): boolean => isInsideAny(real, theirs);
   const isWide = (real: string): boolean => wide.some((folder) => isInside(folder, real));
