@@ -5,7 +5,7 @@ import { basename, dirname, join } from "node:path";
 import { commonFolderOf, CONFIG_NAMES, findRepositories, OLD_REMOTES, topsOf } from "../git/layout.ts";
 import { entriesOf, inOneLook, isInsideAny, MAX_FILE_BYTES, statOf, trace } from "../sandbox/links.ts";
 import { type Baseline, isGitConfig, type Place } from "./baseline.ts";
-import { type Repository, withoutHarm } from "./settings.ts";
+import { movedUpstreams, type Repository, withoutHarm } from "./settings.ts";
 import { ABSENT, isFileWithMode, restoreSnapshot, type Snapshot, textOf } from "./snapshot.ts";
 import { type Undoing, unlock } from "./undoing.ts";
 
@@ -45,6 +45,9 @@ export function cleanConfig(path: string, before: Snapshot, roots: string[], und
   if (after === text) return true;
   const repository: Repository = { gitFolder: dirname(path), tops: topsOf(dirname(path)), roots, isNew };
   const clean = withoutHarm(text, after, repository);
+  for (const move of movedUpstreams(text, clean?.text ?? after)) {
+    undoing.report(path, `the change of ${move} stays; check it before you push`, "but");
+  }
   if (!clean) return true;
   if (before.kind === "absent" && !clean.text) return false;
   unlock(dirname(path), 0o700);

@@ -1,6 +1,7 @@
 // Which changes to a repository's config stay, whoever made them: those that can run no program, load no file, and
 // send nothing to a place other than the one that the user names. The texts are read byte for byte, as Latin-1.
 import { Buffer } from "node:buffer";
+import { quote } from "../base/errors.ts";
 import { INCLUDE } from "../git/config.ts";
 import { parseConfig, type Setting, withSettings } from "../git/config_syntax.ts";
 import { localPathOf, startingAt } from "../git/layout.ts";
@@ -26,6 +27,7 @@ const FOUNDING = keys(`
 const NETWORK_URL = /^(https?:\/\/|(ssh|git):\/\/[\w[][\w.@:[\]-]*\/|\w[\w.@-]*:(?!:|\/\/))/;
 /** Git takes a URL, too, for the name of a remote. */
 const NEW_URL = /^(remote\.[^:]+|submodule\.(?!.*\.\.\/).+)\.url$/s;
+const UPSTREAM = /^branch\..+\.remote$/;
 
 export interface Repository {
   gitFolder: string;
@@ -53,6 +55,11 @@ export function withoutHarm(
     const isDropped = /^(remote|branch|submodule)\..+\./s.test(key) && !sections.has(sectionOf(key));
     return isDropped || isHarmless(key, values, old.has(key), repository);
   }));
+  // Git takes a name that no remote has for a URL or a path.
+  const kept = new Map([...old, ...harmless]);
+  for (const [key, values] of harmless) {
+    if (UPSTREAM.test(key) && !values.every((name) => name === "." || urlsOf(name, kept))) harmless.delete(key);
+  }
   const keys = [...changes.keys()].filter((key) => !harmless.has(key));
   // Whether a setting comes before or after an included file decides which of them counts.
   const orderOf = (settings: Setting[]): string =>
@@ -60,6 +67,20 @@ export function withoutHarm(
   const isReordered = was.settings.some(({ key }) => INCLUDE.test(key)) &&
     orderOf(was.settings) !== orderOf(is.settings);
   return keys.length || isReordered ? { text: withSettings(before, harmless), keys: keys.map(forMessage) } : undefined;
+}
+
+/** Describes each upstream that now leads to another place. A remote that was only renamed does not. */
+export function movedUpstreams(before: string, after: string): string[] {
+  const [was, is] = [valuesByKey(parseConfig(before).settings), valuesByKey(parseConfig(after).settings)];
+  return [...was].filter(([key]) => UPSTREAM.test(key)).flatMap(([key, values]) => {
+    const [from, to] = [values.at(-1)!, is.get(key)?.at(-1)];
+    if (to === undefined || to === from || (urlsOf(from, was) ?? from) === urlsOf(to, is)) return [];
+    return `${forMessage(key)} from ${quote(forMessage(from))} to ${quote(forMessage(to))}`;
+  });
+}
+
+function urlsOf(remote: string, values: Values): string | undefined {
+  return values.get(`remote.${remote}.url`)?.join("\n") || undefined;
 }
 
 /** `before`, with what the user changed since the run left the file as `atEnd`. What the run set is never taken along. */
@@ -75,9 +96,8 @@ export function withLaterChanges(before: string, atEnd: string, now: string): st
 }
 
 function isHarmless(key: string, values: string[], wasSet: boolean, repository: Repository): boolean {
-  if (FREE.test(key)) return true;
+  if (FREE.test(key) || UPSTREAM.test(key)) return true;
   if (/^submodule\..+\.update$/.test(key)) return values.every((value) => /^(checkout|rebase|merge|none)$/.test(value));
-  if (/^branch\..+\.remote$/.test(key)) return values.every((value) => isPlainRemote(value, repository));
   // Git sets and removes it as a submodule comes and goes.
   if (key === "core.worktree") {
     return values.every((value) => !wasSet && isSubmodulesTop(value, repository)) &&

@@ -59,7 +59,9 @@ export class Undoing {
   }
 
   report(target: string, what: string, conjunction = "so"): void {
-    this.denials.push({ action: "write", target, reason: `it is protected, ${conjunction} ${what}` });
+    const reason = `it is protected, ${conjunction} ${what}`;
+    if (this.denials.some((denial) => denial.target === target && denial.reason === reason)) return;
+    this.denials.push({ action: "write", target, reason });
   }
 
   /** A file's bytes. A program that is still running cannot lead this to another file. */

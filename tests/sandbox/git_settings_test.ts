@@ -94,6 +94,29 @@ backendTest(
   BOTH,
 );
 
+backendTest("an upstream must be a remote, and a move to another is reported", async (world, backend) => {
+  makeRepository(world);
+  shell(world, "git remote add origin ../outside; git config branch.main.remote origin");
+  const set = "git config branch.main.remote";
+  for (
+    const [sh, upstream, reports, pattern] of [
+      [`${set} http://127.0.0.1:9/x.git`, "origin", 1, /branch.main.remote was undone/],
+      [`git remote add bad ext::x; ${set} bad`, "origin", 1, /branch.main.remote.* was undone/],
+      ["git remote rename origin old", "old", 0, /^$/],
+      [
+        `git remote add fork ../fork; ${set} fork; sleep 0.3`,
+        "fork",
+        1,
+        /branch.main.remote from .old. to .fork. stays/,
+      ],
+    ]
+  ) {
+    const { denied } = await runSteps(world, backend, [{ sh }]);
+    assert.deepEqual([shell(world, set), denied.length], [`${upstream}\n`, reports], sh);
+    assert.match(denied.map(({ reason }) => reason).join(), pattern);
+  }
+});
+
 backendTest("the command that a denial names brings back a setting or a hook", async (world, backend) => {
   makeRepository(world);
   shell(world, "rm -r .git/hooks");
@@ -282,6 +305,9 @@ Deno.test("withoutHarm keeps what runs nothing, and nothing else", () => {
     "remote.pushdefault=new",
     "branch.main.pushremote=new",
     "branch.main.remote=ext::x",
+    "branch.main.remote=http://127.0.0.1:9/x.git",
+    "branch.main.remote=../b",
+    "branch.main.remote=unknown",
     "branch.main.mergeoptions=-sx",
     "submodule.a.update=!x",
     "url.a.insteadof=b",
