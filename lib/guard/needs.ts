@@ -7,6 +7,7 @@ import { layOut } from "../sandbox/layout.ts";
 import { searchedFolders } from "../sandbox/process.ts";
 import { type GuardedRequest, widestViewOf } from "./subfolder.ts";
 import { survey } from "./survey.ts";
+import { recordsIn } from "./vouched.ts";
 
 /** Looks at the folders as opening the sandbox would, and changes nothing. */
 export function sandboxNeeds(request: GuardedRequest): Needs {
@@ -16,9 +17,18 @@ export function sandboxNeeds(request: GuardedRequest): Needs {
   const searched = [...searchedFolders(), ...searchedFolders(env.PATH)];
   const consulted = toolchains?.consulted ?? [];
   const ours = ["journal", "undone"].map((name) => join(request.own.stateFolder, name));
+  const records = request.repository ? [recordsIn(request.own.stateFolder)] : [];
   return {
-    read: [request.cwd, ...found.consulted, ...readable, ...links.map(({ path }) => path), ...searched, ...consulted],
-    write: [...found.changeable, ...ours, tmpdir()],
+    read: [
+      request.cwd,
+      ...found.consulted,
+      ...readable,
+      ...links.map(({ path }) => path),
+      ...searched,
+      ...consulted,
+      ...records,
+    ],
+    write: [...found.changeable, ...ours, ...records, tmpdir()],
     run: true,
   };
 }

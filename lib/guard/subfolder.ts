@@ -2,7 +2,7 @@
 // one, so the tracked files outside are readable, as their history is. What is untracked or ignored there is not.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
-import { forShell, quote } from "../base/errors.ts";
+import { forShell, hasCode, messageOf, quote } from "../base/errors.ts";
 import { isInside } from "../base/paths.ts";
 import { userGitFolder, variablesFor } from "../git/config.ts";
 import { withSettings } from "../git/config_syntax.ts";
@@ -10,13 +10,15 @@ import { gitFolderOf, gitFolderOutside } from "../git/layout.ts";
 import { findGit, type Git, GitError, gitWith, OFFLINE, orNothing, userVariables } from "../git/run.ts";
 import { LIST_INDEX, submodulesIn } from "../git/submodules.ts";
 import type { Excerpt } from "../sandbox/layout.ts";
-import { readSmallFile, statOf, trace } from "../sandbox/links.ts";
+import { isInsideAny, readSmallFile, statOf, trace } from "../sandbox/links.ts";
 import type { SandboxRequest } from "../sandbox/sandbox.ts";
 import { excerptOf } from "./excerpt.ts";
+import { type Entry, recordOf, vouchFor } from "./vouched.ts";
 
 /** Bubblewrap makes them at every start, and takes longer for each the more there are. A hidden folder counts as two. */
 const MAX_MOUNTS = 1000;
 const TIME_LIMIT_MS = 20_000;
+const LIST_IGNORED = ["ls-files", "--cached", "--ignored", "--exclude-standard", "-z"];
 
 /** The checkout that a sandbox's folder lies in. */
 export interface Enclosing {
@@ -62,7 +64,21 @@ export async function viewOf(request: GuardedRequest): Promise<{ view?: View; no
     if (!tracked || hidden.some((path) => isInside(path, gitFolder) || isInside(gitFolder, path))) {
       return refusal("its history would show a path that is hidden");
     }
-    const { excerpt, untracked } = excerptOf(top, tracked, [...readRoots, ...writeRoots]);
+    const [roots, record] = [[...readRoots, ...writeRoots], recordOf(top, own.stateFolder)];
+    const { doubted, save } = vouchFor(tracked.entries, record);
+    // Left out, it would look deleted, and the agent would commit that.
+    const unproven = doubted.find((path) => !isInsideAny(path, roots));
+    if (unproven) {
+      return refusal(
+        `${quote(unproven)} is ignored or newly tracked, and differs from the index, where an agent may have put it. ` +
+          "Run `git add` on it if agents may read it, or else `git rm --cached`",
+      );
+    }
+    const { excerpt, untracked } = excerptOf(
+      top,
+      [...tracked.dotGits, ...tracked.entries.map(({ path }) => path)],
+      roots,
+    );
     if (excerpt.shown.length + 2 * excerpt.hidden.length > MAX_MOUNTS) {
       return refusal(
         `its tracked and untracked files are too mixed to show one without the other; pass --read-root ${
@@ -74,12 +90,15 @@ export async function viewOf(request: GuardedRequest): Promise<{ view?: View; no
       usersIgnored ? resolve(top, usersIgnored) : join(userGitFolder(userVariables()), "ignore"),
     );
     const ignored = [users, ...untracked.map((path) => `/${asPattern(relative(top, path))}`)];
+    if (isWritable) save();
     const notice =
       `The agent can read the tracked files and history of all of ${quote(top)}${isWritable ? ", and commit" : ""}. ` +
+      (isWritable ? "Plain `git stash` can fail halfway there: it must use `git stash -- .`. " : "") +
       "To keep it to its folder, set read_roots in its profile";
     return { view: { ...repository, gitFolder, excerpt, ignored }, notice };
   } catch (error) {
     if (error instanceof GitError || (error as Error).name === "TimeoutError") return refusal((error as Error).message);
+    if (hasCode(error, "EACCES", "EROFS", "EPERM", "ENOTDIR", "ENOSPC", "EDQUOT")) return refusal(messageOf(error));
     throw error;
   }
 }
@@ -127,12 +146,15 @@ async function trackedIn(
   gitFolder: string,
   hidden: string[],
   gitIn: (top: string) => Git,
-): Promise<string[] | undefined> {
+): Promise<{ entries: Entry[]; dotGits: string[] } | undefined> {
   const git = gitIn(top);
   const inTop = hidden.filter((path) => isInside(path, top)).map((path) => `./${relative(top, path)}`);
-  const searches = inTop.length ? [["ls-files"], ["rev-list", "--all", "--full-history", "--max-count=1"]] : [];
-  const [listing, ...found] = await Promise.all([
+  const searches = inTop.length
+    ? [["ls-files"], ["rev-list", "--all", "--reflog", "--full-history", "--max-count=1"]]
+    : [];
+  const [listing, ignoredListing, ...found] = await Promise.all([
     git(LIST_INDEX),
+    git(LIST_IGNORED),
     ...searches.map((search) => git(["--literal-pathspecs", ...search, "--", ...inTop])),
   ]);
   if (found.some(Boolean)) return undefined;
@@ -142,8 +164,15 @@ async function trackedIn(
     );
   const nested = await Promise.all(submodules.map((path) => trackedIn(path, gitFolder, hidden, gitIn)));
   if (nested.includes(undefined)) return undefined;
-  const own = listing.split("\0").slice(0, -1).map((entry) => `${top}/${entry.slice(entry.indexOf("\t") + 1)}`);
-  return [`${top}/.git`, ...own, ...nested.flatMap((files) => files!)];
+  const ignored = new Set(ignoredListing.split("\0"));
+  const own = listing.split("\0").slice(0, -1).map((line): Entry => {
+    const name = line.slice(line.indexOf("\t") + 1);
+    return { path: `${top}/${name}`, id: line.split(" ", 2)[1]!, isIgnored: ignored.has(name) };
+  });
+  return {
+    entries: [...own, ...nested.flatMap((inner) => inner!.entries)],
+    dotGits: [`${top}/.git`, ...nested.flatMap((inner) => inner!.dotGits)],
+  };
 }
 
 function asPattern(path: string): string {

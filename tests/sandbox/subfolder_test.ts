@@ -103,3 +103,58 @@ backendTest("a task file's narrower folder brings no right to commit", async (wo
     "* main\n",
   ]);
 }, { backends: ["bubblewrap"] });
+
+backendTest("a file that the agent puts in the index does not come into sight", async (world, backend) => {
+  layOut(world);
+  world.write("excluded", "decoy\n");
+  shell(world, "echo excluded >> .git/info/exclude");
+  const run = (sh) => world.run([...scriptedRun(world, backend, [{ sh: `cd ../..; ${sh}` }]), ...flags]);
+  for (const path of [".env", "notes", "excluded", "vendor/sub/.env"]) {
+    const git = path.startsWith("vendor") ? "git -C vendor/sub" : "git";
+    const name = path.replace("vendor/sub/", "");
+    await run(`: > .git/info/exclude; ${git} update-index --add --cacheinfo \
+      100644,$(${git} hash-object -w --stdin </dev/null),${name}; ${git} commit -qm planted`);
+    const { json, stderr } = await run(`cat ${path}`);
+    assert.equal(JSON.parse(json.output)[0].stdout, "", path);
+    assert.ok(stderr.includes(path) && stderr.includes("git rm --cached"), stderr);
+    shell(world, `${git} rm -qf --cached ${name}`);
+  }
+  // The user's own new files do, and stay in sight once changed.
+  world.write(".gitattributes", "windows text\n");
+  world.write("windows", "a\r\n");
+  shell(world, "echo b > fresh; echo c > lib/.env; ln -s fresh alias; git add -f windows fresh lib/.env alias");
+  assert.equal(JSON.parse((await run("cat windows alias lib/.env")).json.output)[0].stdout, "a\r\nb\nc\n");
+  world.write("fresh", "changed\n");
+  assert.equal(JSON.parse((await run("cat fresh")).json.output)[0].stdout, "changed\n");
+});
+
+backendTest("there is no git where a reflog or a stash holds a hidden file", async (world, backend) => {
+  layOut(world);
+  const more = [...flags, "--deny-path", join(world.project, "notes")];
+  const sees = async () =>
+    (await runSteps(world, backend, [{ sh: "git log -1" }], { flags: more })).results[0].stdout !== "";
+  shell(
+    world,
+    "git add notes; git commit -qm oops; git rm -q --cached notes; git commit -q --amend --allow-empty -m x",
+  );
+  assert.equal(await sees(), false);
+  shell(world, "git reflog expire --expire=now --all");
+  assert.equal(await sees(), true);
+  shell(world, "git stash -qu -- notes; echo again > notes; echo x >> tracked; git stash -q");
+  assert.equal(await sees(), false);
+}, { backends: ["bubblewrap"] });
+
+backendTest(
+  "beside changes outside, the stash that the notice names works, as does the way back",
+  async (world, backend) => {
+    layOut(world);
+    shell(world, "echo mine >> tracked; echo edit >> apps/web/page");
+    const sh = `git stash -q -- . && cat page && git stash pop -q && cat page
+    git stash -q || { git restore --source=stash@{0} -- . && git stash drop -q && cat page; }`;
+    const { json, stderr } = await world.run([...scriptedRun(world, backend, [{ sh }]), ...flags]);
+    const [result] = JSON.parse(json.output);
+    assert.equal(result.stdout, "first\nfirst\nedit\nfirst\nedit\n", result.stderr);
+    assert.equal(world.read("tracked"), "first\nmine\n");
+    assert.ok(stderr.includes("`git stash -- .`"), stderr);
+  },
+);
