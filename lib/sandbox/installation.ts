@@ -56,7 +56,7 @@ export function interpreterOf(executable: string, env: Record<string, string>): 
   return name && findCommand(name, env.PATH ?? "");
 }
 
-function firstLine(file: string): string {
+export function firstLine(file: string): string {
   const descriptor = ifReachable(() => openSync(file, "r"));
   if (descriptor === undefined) return "";
   const bytes = new Uint8Array(256);

@@ -46,8 +46,8 @@ export function layersFor({ tools }: Toolchains): { caches: string[]; homes: str
 }
 
 /** Runs before any program does, so nothing in `temp` is yet another's. */
-export function equip({ tools, homes }: Toolchains, means: Means): Equipment {
-  const equipment: Equipment = { env: { ...means.env }, readPaths: [], standIns: new Map(), notices: [] };
+export function equip({ tools, homes, notices }: Toolchains, means: Means): Equipment {
+  const equipment: Equipment = { env: { ...means.env }, readPaths: [], standIns: new Map(), notices: [...notices] };
   const temporary = Object.entries(means.hasMounts ? {} : temporaryVariables(means.temp))
     .filter(([name]) => !means.env[name] || OPTION_LISTS.includes(name));
   setVariables(equipment, Object.fromEntries(temporary));

@@ -21,6 +21,8 @@ export interface Cache {
   /** All of it that is ever shown, since the rest may hold credentials. `.` is the whole. */
   parts?: string[];
   seeds?: Record<string, Seed>;
+  /** It notes each address that was asked, login and all. So it is not shown if one of the tool's holds a secret. */
+  notesAddresses?: boolean;
   /** It holds programs that projects point to, so it stays where it is. */
   isReadOnly?: boolean;
 }
@@ -79,6 +81,7 @@ export const TOOLS: Record<string, Tool> = {
     caches: [{
       ...movedBy("npm_config_cache", "$NPM_CONFIG_CACHE", "%cache", "~/.npm"),
       parts: ["_cacache"],
+      notesAddresses: true,
       seeds: { "_cacache/content-v2": "link", "_cacache/index-v5": "copy" },
     }],
     settings: [

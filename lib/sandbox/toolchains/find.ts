@@ -2,11 +2,14 @@
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import process from "node:process";
+import { quote } from "../../base/errors.ts";
 import { isInside } from "../../base/paths.ts";
 import { matchesAny } from "../environment.ts";
 import { ancestorsOf, entriesOf, isInsideAny, readSmallFile, statOf, trace } from "../links.ts";
 import { type Policy, rootsFor } from "../policy.ts";
 import { nativeFolders } from "../readable.ts";
+import { alteredAddresses, hasSecretAddress } from "./addresses.ts";
+import { certificatesIn } from "./certificates.ts";
 import { type Cache, DEFAULTS, type Places, type Settings, type Tool, TOOLS, VERSION_FILES } from "./facts.ts";
 import type { Project } from "./project.ts";
 import { cleanVariable, withoutSecrets } from "./secrets.ts";
@@ -26,6 +29,8 @@ export interface FoundSettings extends Settings {
   /** Without its secrets, unless it lies in a root. */
   text: string;
   isWhole: boolean;
+  /** Whether a login or token was taken out of an address. */
+  hadSecretAddress: boolean;
   isGiven: boolean;
 }
 
@@ -48,6 +53,8 @@ export interface Toolchains {
   consulted: string[];
   /** The user's own values of HOME and XDG_CONFIG_HOME. */
   homes: Record<string, string>;
+  /** What was withheld or altered, and the cure. */
+  notices: string[];
 }
 
 export interface Search {
@@ -92,6 +99,7 @@ export function findToolchains(search: Search): Toolchains {
     HOME: homedir(),
   };
   const names = [...new Set([...search.project.values()].flat())];
+  const notices: string[] = [];
   const tools = Object.entries(TOOLS).map(([name, tool]): FoundTool => {
     const commands = tool.commands?.filter(locate) ?? [];
     const settings: FoundSettings[] = [];
@@ -106,7 +114,13 @@ export function findToolchains(search: Search): Toolchains {
     }
     const isUsed = !tool.marks || names.some((file) => tool.marks!.test(file));
     const caches = (tool.caches ?? []).flatMap((cache) =>
-      fill(cache.at).slice(0, 1).map((path) => findCache(cache, path, isUsed, search))
+      fill(cache.at).slice(0, 1).map((path) => {
+        const found = findCache(cache, path, isUsed, search);
+        if (!cache.notesAddresses || found.shown.length === 0 || !lostLogin(tool, settings, search)) return found;
+        const why = "a registry's address holds a login or token, which the cache notes";
+        notices.push(`${quote(path)} is left out, since ${why}: move it to an entry of its own, and empty the cache`);
+        return findCache(cache, path, false, search);
+      })
     );
     return { ...tool, name, caches, settings, commands, isUsed };
   });
@@ -117,14 +131,37 @@ export function findToolchains(search: Search): Toolchains {
     variables,
     paths: [
       ...tools.flatMap(({ caches }) => caches).flatMap(({ path, shown }) => shown.map((part) => join(path, part))),
-      ...[...texts.map(({ text }) => text), ...Object.values(variables)].flatMap(certificatesIn),
+      ...[...texts.map(({ text }) => text), ...Object.values(variables)].flatMap(certificatesIn)
+        .filter((path) => !texts.some((file) => file.path === path)),
       ...versionFiles(search),
     ],
     consulted: texts.map(({ path }) => trace(path)).flatMap((
       { real, links },
     ) => [real, ...links.map(({ path }) => path)]),
     homes: { XDG_CONFIG_HOME: expand("$XDG_CONFIG_HOME", env, [])!, HOME: homedir() },
+    notices: [...notices, ...alterations(texts, variables)],
   };
+}
+
+function lostLogin({ variables = [] }: Tool, settings: FoundSettings[], { isSecret }: Search): boolean {
+  const lines = Object.keys(process.env).filter(matchesAny(variables)).map((name) => `${name}=${process.env[name]}`);
+  return settings.some(({ hadSecretAddress }) => hadSecretAddress) ||
+    hasSecretAddress(lines.join("\n"), (text) => !!isSecret?.("", text));
+}
+
+function alterations(settings: FoundSettings[], variables: Record<string, string>): string[] {
+  const files = new Map(settings.filter(({ isWhole }) => !isWhole).map(({ path, text }) => [path, text]));
+  const changed = Object.entries(variables).filter(([name, value]) => value !== process.env[name]);
+  const tell = (cure: string) => ([place, text]: [string, string]): string[] =>
+    alteredAddresses(text).slice(0, 1).map((address) =>
+      `A path in ${quote(place)} may hold a token, so the agent gets ${
+        quote(address)
+      }: if it needs the real one, ${cure}`
+    );
+  return [
+    ...[...files].flatMap(tell("give the file with --read-root")),
+    ...changed.flatMap(tell("set the variable in its profile's env")),
+  ];
 }
 
 function expand(place: string, env: Variables, settings: FoundSettings[]): string | undefined {
@@ -151,8 +188,10 @@ function readSettings(file: Settings, path: string, search: Search): FoundSettin
       .flatMap((entry) => readSettings(file, entry, search));
   }
   const whole = readSmallFile(path).replace(/^\uFEFF/, "");
-  const text = isGiven ? whole : withoutSecrets(basename(path), whole, (text) => !!isSecret?.("", text), file.only);
-  return [{ ...file, path, text, isWhole: text === whole, isGiven }];
+  const isKnown = (text: string): boolean => !!isSecret?.("", text);
+  const text = isGiven ? whole : withoutSecrets(basename(path), whole, isKnown, file.only);
+  const isWhole = text === whole;
+  return [{ ...file, path, text, isWhole, isGiven, hadSecretAddress: !isWhole && hasSecretAddress(whole, isKnown) }];
 }
 
 function findCache(cache: Cache, path: string, isUsed: boolean, { policy, changeable, trust }: Search): FoundCache {
@@ -172,20 +211,12 @@ function findCache(cache: Cache, path: string, isUsed: boolean, { policy, change
   return { ...cache, path, state: canLayer ? "used" : "other", shown };
 }
 
-/** The authorities that settings name for a company's registry. */
-function certificatesIn(text: string): string[] {
-  return (text.match(/(?<![^\s"'=])\/[^\s"']+\.(pem|crt|cer)\b/g) ?? []).filter((path) => {
-    const content = readSmallFile(path);
-    return content.includes("BEGIN CERTIFICATE") && !content.includes("PRIVATE KEY");
-  });
-}
-
 /** Those above the project. Without them a version manager would run another version, and say nothing. */
-function versionFiles({ policy, isSecret }: Search): string[] {
+function versionFiles({ policy, trust, isSecret }: Search): string[] {
   return [...new Set([...ancestorsOf(policy.cwd), homedir()])]
     .flatMap((folder) => VERSION_FILES.map((name) => `${folder === "/" ? "" : folder}/${name}`))
     .filter((path) => {
-      if (!statOf(path)?.isFile()) return false;
+      if (!(statOf(path)?.isSymbolicLink() ? trust.follow(path)?.stats : statOf(path))?.isFile()) return false;
       const text = readSmallFile(path);
       return !/^\s*\[?(env|vars)\b/m.test(text) &&
         withoutSecrets(path, text, (text) => !!isSecret?.("", text)) === text;

@@ -2,11 +2,12 @@
 import { readlinkSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { isInside } from "../../base/paths.ts";
-import { interpreterOf, PACKAGE_PARTS, packageAround, packagesAround, SCRIPT } from "../installation.ts";
+import { firstLine, interpreterOf, PACKAGE_PARTS, packageAround, packagesAround, SCRIPT } from "../installation.ts";
 import { entriesOf, entriesWhere, ifReachable, isInsideAny, linksIn, readSmallFile, statOf, trace } from "../links.ts";
 import { isPrefixBin, nativeFolders, SYSTEM_FOLDERS, toolchainAt } from "../readable.ts";
 import { VIRTUAL_ENVIRONMENTS } from "./facts.ts";
 import { entriesNamed, type Project } from "./project.ts";
+import { cleanVariable } from "./secrets.ts";
 import type { Trust } from "./trust.ts";
 
 /** The system's packages fill these with hundreds of links, which stay in its folders. */
@@ -83,8 +84,24 @@ function codeOf(program: string, trust: Trust): string[] {
   const root = packageAround(program, trust.isWide);
   if (root && /\.[cm]?[jt]s$|^[^.]+$/.test(basename(program)) && isNamedBy(root, program)) return packageCode(root);
   const folder = dirname(program);
-  const isLibrary = (name: string): boolean => /\.(so[.\d]*|dylib)$/.test(name);
-  return trust.isWide(folder) ? [] : entriesWhere(folder, ({ name }) => isLibrary(name));
+  if (trust.isWide(folder)) return [];
+  const isScript = (name: string): boolean => /\.(ba|z)?sh$/.test(name);
+  const beside = entriesWhere(
+    folder,
+    (entry) => /\.(so[.\d]*|dylib)$/.test(entry.name) || isScript(entry.name) && entry.isFile(),
+  ).filter((path) => path !== program);
+  return [...beside.filter((path) => !isScript(path)), ...sourcedBy(program, beside.filter(isScript))];
+}
+
+/** Those of `scripts` that a shell script reads in, and that look free of secrets. */
+function sourcedBy(program: string, scripts: string[]): string[] {
+  if (scripts.length === 0 || !/^#!.*sh\b/.test(firstLine(program))) return [];
+  const names = readSmallFile(program).match(/(?<=^|[\s;])(\.|source)[ \t].*/g)?.join(" ").split(/[\s/"';]+/);
+  return scripts.filter((path) => {
+    if (!names?.includes(basename(path))) return false;
+    const text = readSmallFile(path);
+    return cleanVariable(basename(path), text, () => false) === text;
+  });
 }
 
 function isNamedBy(root: string, program: string): boolean {
