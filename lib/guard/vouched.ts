@@ -22,7 +22,7 @@ export const recordsIn = (stateFolder: string): string => join(stateFolder, "tra
 
 /** The file that lists the paths of a checkout that are known to be tracked by the user's will. */
 export function recordOf(top: string, stateFolder: string): string {
-  return join(recordsIn(stateFolder), digest("sha256", top));
+  return join(recordsIn(stateFolder), `${digest("sha256", top)}.v1`);
 }
 
 /** The files that may have been put in the index to get at them. `save` must run before an agent can write the index. */
