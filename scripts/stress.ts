@@ -20,7 +20,8 @@ import { Stage } from "./bench/harness/workload.ts";
 
 const MAX_PEAK_MB = 200;
 /** Ours with no agent running, and those that each running agent takes. A leak of one a task soon passes the sum. */
-const [IDLE_DESCRIPTORS, DESCRIPTORS_PER_JOB] = [24, 8];
+/** A running task also holds two locks, and the pipe and the handle of its witness. */
+const [IDLE_DESCRIPTORS, DESCRIPTORS_PER_JOB] = [24, 12];
 
 const option = (value: string) => ({ type: "string", default: value } as const);
 const { values: flags } = parseArgs({
