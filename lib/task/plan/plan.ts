@@ -61,11 +61,11 @@ export async function plan(task: Task, context: Context, parent?: Parent): Promi
   const profile = profileFor(config, asked);
   const launch = launchOf(profile);
   const reach = reachOf(asked, profile, config);
+  // The flags make no reach in the home folder, where each task names its own.
+  const given = parent && unlessRefused(() => reachOf(parent.flags, profile, config));
   // Before any file that the task names is read.
-  const widenings = parent ? allowedWidenings(task, parent, reach, () => reachOf(parent.flags, profile, config)) : [];
-  if (parent && !parent.isTrusted && reach.repository) {
-    reach.repository = repositoryWithin(reach, unlessRefused(() => reachOf(parent.flags, profile, config)));
-  }
+  const widenings = parent ? allowedWidenings(task, parent, reach, given) : [];
+  if (parent && !parent.isTrusted) reach.repository = repositoryWithin(reach, given);
   const library = parent?.loop?.library ?? await context.library(asked.skillsDir ?? []);
   const options = optionsIn(asked);
   const servers = checkedMcpServers([
@@ -118,9 +118,9 @@ export function withInput(task: string, input = ""): string {
   return whole;
 }
 
-function allowedWidenings(task: Task, { flags, isTrusted, loop }: Parent, reach: Reach, given: () => Reach): string[] {
-  // A model's schema never names a file. The flags make no reach in the home folder, where each task names its own.
-  const widenings = wideningsOf(loop ? { ...task, outputSchema: undefined } : task, flags, reach, unlessRefused(given));
+function allowedWidenings(task: Task, { flags, isTrusted, loop }: Parent, reach: Reach, given?: Reach): string[] {
+  // A model's schema never names a file.
+  const widenings = wideningsOf(loop ? { ...task, outputSchema: undefined } : task, flags, reach, given);
   if (widenings.length === 0 || isTrusted) return widenings;
   throw new UsageError(`it asks for ${widenings.join(", and ")}. If you mean that, pass --trust-file`);
 }
