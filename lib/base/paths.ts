@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
 import { hasCode, lacksPermission, UsageError } from "./errors.ts";
 
-const MAX_LINKS = 40;
+export const MAX_LINKS = 40;
 
 /** A container may run us under an id that has no account, and with no variables. */
 export function homeFolder(): string {
@@ -31,6 +31,11 @@ export function isInside(path: string, root: string): boolean {
 /** Where an absolute path really leads, whether or not it exists yet. Dangling links are followed too. */
 export function realPath(path: string): string {
   return follow(path, 0);
+}
+
+/** Where a path that a user wrote really leads. */
+export function realUserPath(path: string): string {
+  return realPath(resolveUserPath(path));
 }
 
 function follow(path: string, links: number): string {

@@ -10,6 +10,7 @@ import type { RunEvent } from "../task/events.ts";
 import type { Plan } from "../task/plan/plan.ts";
 import { existingPath } from "../task/plan/reach.ts";
 import { run } from "../task/run.ts";
+import { SUMMED_USAGE } from "../task/transcript.ts";
 import { savePatch } from "../workspace/folders.ts";
 import { type Result, RESULTS_VERSION } from "./result.ts";
 import type { BatchTask } from "./task.ts";
@@ -72,7 +73,7 @@ export async function runTask(task: BatchTask, context: Context, options: Attemp
 /** What two attempts took together. In a session, the agent's cost already is that of the whole conversation. */
 function spentOn(earlier: Envelope, latest: Envelope, isSession: boolean): Pick<Envelope, "usage" | "duration_ms"> {
   const usage = { ...earlier.usage, ...latest.usage };
-  for (const key of ["input_tokens", "output_tokens", "total_tokens", "cached_tokens"] as const) {
+  for (const key of SUMMED_USAGE) {
     if (latest.usage[key] !== undefined) usage[key] = latest.usage[key] + (earlier.usage[key] ?? 0);
   }
   const [before, now] = [earlier.usage.cost, latest.usage.cost];

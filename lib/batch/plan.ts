@@ -1,7 +1,7 @@
 // Every task is planned here, before anything starts.
 import { createHash } from "node:crypto";
 import { quote, UsageError } from "../base/errors.ts";
-import { realPath, resolveUserPath } from "../base/paths.ts";
+import { realUserPath } from "../base/paths.ts";
 import type { Context } from "../task/context.ts";
 import { type Parent, type Plan, plan } from "../task/plan/plan.ts";
 import { valuesOf } from "../task/schema.ts";
@@ -12,12 +12,10 @@ import type { TaskLine } from "./task_line.ts";
 
 const MAX_PROBLEMS_SHOWN = 20;
 
-const real = (path: string): string => realPath(resolveUserPath(path));
-
 /** The tasks of this batch's shard. Throws a `UsageError` that lists the problems of all. `file` is where they are from. */
 export async function planBatch(entries: Entry[], batch: Batch, context: Context, file?: string): Promise<BatchTask[]> {
   if (batch.agent && batch.agents) throw new UsageError("Cannot use --agents together with --agent");
-  const files = [file, batch.out, batch.events].flatMap((path) => path ? [real(path)] : []);
+  const files = [file, batch.out, batch.events].flatMap((path) => path ? [realUserPath(path)] : []);
   if (new Set(files).size < files.length) throw new UsageError("The task file, --out and --events must be different");
   const planner = new Planner(batch, context, files);
   const tasks: BatchTask[] = [];
@@ -86,7 +84,7 @@ class Planner {
   }
 
   #claimEventsFile(path: string): string {
-    const file = real(path);
+    const file = realUserPath(path);
     if (!/\.(jsonl|ndjson)$/i.test(file)) throw new UsageError(`events is ${quote(path)}: expected a .jsonl file`);
     if (this.#files.has(file)) throw new UsageError(`events is ${quote(path)}: the batch already uses that file`);
     this.#files.add(file);

@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import pMap from "p-map";
 import type { AskPermission } from "../acp/permissions.ts";
 import { Failure, quote, UsageError } from "../base/errors.ts";
-import { realPath, resolveUserPath } from "../base/paths.ts";
+import { realUserPath, resolveUserPath } from "../base/paths.ts";
 import type { Context } from "../task/context.ts";
 import { Copies } from "../task/copies.ts";
 import type { RunEvent } from "../task/events.ts";
@@ -31,7 +31,7 @@ export interface BatchHooks {
 /** The real path of the results file. */
 export function resultsPathOf({ out }: Batch): string {
   if (!out || out === "-") throw new UsageError("Name a file for the results, as in --out results.jsonl");
-  return realPath(resolveUserPath(out));
+  return realUserPath(out);
 }
 
 /** Runs the tasks and appends their results. Rejects, once every agent has ended, if a result cannot be saved. */

@@ -1,9 +1,8 @@
 import { type Dirent, lstatSync, readdirSync, readFileSync, readlinkSync, type Stats } from "node:fs";
 import { dirname, join } from "node:path";
 import { hasCode, lacksPermission } from "../base/errors.ts";
-import { isInside } from "../base/paths.ts";
+import { isInside, MAX_LINKS } from "../base/paths.ts";
 
-const MAX_LINKS = 40;
 export const MAX_FILE_BYTES = 4 * 1024 * 1024;
 const UNREACHABLE = ["ENOENT", "ENOTDIR", "EACCES", "ELOOP", "ENAMETOOLONG"];
 

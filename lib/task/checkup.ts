@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { errorCodeOf, messageOf, UsageError } from "../base/errors.ts";
-import { realPath, resolveUserPath } from "../base/paths.ts";
+import { realPath, realUserPath, resolveUserPath } from "../base/paths.ts";
 import { openSandbox } from "../guard/open.ts";
 import { isInsideAny, outermost } from "../sandbox/links.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
@@ -94,7 +94,7 @@ export async function checkProject(
   context: Context,
   { timeoutMs, signal }: CheckupOptions,
 ): Promise<Trial[]> {
-  const cwd = realPath(resolveUserPath(profileFor(context.config, flags).cwd || "."));
+  const cwd = realUserPath(profileFor(context.config, flags).cwd || ".");
   const lines = takesInHome(cwd) ? [] : trialsIn(cwd);
   if (lines.length === 0) return [];
   await using cleanups = new AsyncDisposableStack();

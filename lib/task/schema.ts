@@ -1,7 +1,7 @@
 // What a task is. Its flags, its keys in a task file, a model's arguments and the library's fields all come from here.
 import * as z from "zod";
 import { quote } from "../base/errors.ts";
-import { realPath, resolveUserPath } from "../base/paths.ts";
+import { realUserPath } from "../base/paths.ts";
 import { isRecord } from "../base/records.ts";
 import { mcpServers } from "../config/agent_schema.ts";
 import { OBSERVE_PROFILES, PERMISSION_MODES, SANDBOX_CHOICES } from "../config/choices.ts";
@@ -87,7 +87,7 @@ export const taskSchema = z.object({
   }),
   events: text("file", {
     help: "write every event to this file as JSON Lines",
-    widens: (file) => `overwriting ${quote(realPath(resolveUserPath(file)))} with events`,
+    widens: (file) => `overwriting ${quote(realUserPath(file))} with events`,
   }),
   outputSchema: key(SCHEMA.transform(schemaText), {
     help: "demand JSON: a JSON Schema (file or inline), or a bare label",

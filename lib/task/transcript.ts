@@ -12,7 +12,7 @@ const MAX_DENIALS = 1000;
 const MAX_DENIAL_LENGTH = 4000;
 /** A million small strings take several times the memory of their text, so they are spooled as they come. */
 const MAX_RECENT_LENGTH = 16 * KIB;
-const SUMMED_USAGE = ["input_tokens", "output_tokens", "total_tokens", "cached_tokens"] as const;
+export const SUMMED_USAGE = ["input_tokens", "output_tokens", "total_tokens", "cached_tokens"] as const;
 
 /** What the events of one task add up to. */
 export class Transcript {

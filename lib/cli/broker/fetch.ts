@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
 import { dirname } from "node:path";
 import process from "node:process";
-import { realPath, resolveUserPath } from "../../base/paths.ts";
+import { realUserPath, resolveUserPath } from "../../base/paths.ts";
 import { readCapped } from "../../base/streams.ts";
 import type { Broker } from "../../broker/broker.ts";
 import { grantProfiles } from "../../broker/grants.ts";
@@ -24,7 +24,7 @@ export async function fetchHere(url: string, flags: FetchFlags, command: Command
     return void (process.exitCode = runAttached({ command: standIn, args: command.parent!.args }));
   }
   const config = await configOf(command);
-  const resolve = (path: string): string => realPath(resolveUserPath(path));
+  const resolve = realUserPath;
   const policy = () => {
     const cwd = dirname(resolve(flags.output!));
     return { cwd, readRoots: [], writeRoots: [cwd], denyPaths: [] };

@@ -1,7 +1,7 @@
 // The rights of a task that works in a copy of the checkout.
 import { join, relative } from "node:path";
 import { quote, UsageError } from "../../base/errors.ts";
-import { isInside, realPath, resolveUserPath } from "../../base/paths.ts";
+import { isInside, realUserPath } from "../../base/paths.ts";
 import type { Copy } from "../../workspace/copy.ts";
 import { checkoutOf } from "../../git/layout.ts";
 import type { Task } from "../schema.ts";
@@ -31,7 +31,7 @@ export function reachInCopy(
   { readRoot = [] }: Task,
   { files, record: { checkout, borrowed } }: Copy,
 ): Partial<Reach> {
-  const named = readRoot.map((path) => realPath(resolveUserPath(path)));
+  const named = readRoot.map(realUserPath);
   return {
     cwd: join(files, relative(checkout, reach.cwd)),
     readRoots: [

@@ -1,6 +1,6 @@
 // A task file often comes with a checkout, and a model may write anything. Either may only narrow its parent's rights.
 import { quote, UsageError } from "../../base/errors.ts";
-import { isInside, realPath, resolveUserPath } from "../../base/paths.ts";
+import { isInside, realUserPath } from "../../base/paths.ts";
 import type { PermissionMode } from "../../config/choices.ts";
 import { isInsideAny } from "../../sandbox/links.ts";
 import { checkoutOf } from "../../git/layout.ts";
@@ -9,7 +9,6 @@ import type { Reach } from "./reach.ts";
 
 const STRICTNESS: Record<PermissionMode, number> = { auto: 0, ask: 1, deny: 2 };
 
-const real = (path: string): string => realPath(resolveUserPath(path));
 const isLooser = (mode: PermissionMode, than: PermissionMode): boolean => STRICTNESS[mode] < STRICTNESS[than];
 
 /** A task's keys over the user's flags. Throws a `UsageError` if one would undo a flag, however trusted the task is. */
@@ -36,7 +35,7 @@ function checkKeepsFlags(task: Task, flags: Task): void {
     throw undoes(`permissions: ${task.permissions}`, `--permissions ${flags.permissions}`);
   }
   const outside = flags.writeRoot &&
-    task.writeRoot?.find((root) => !isInsideAny(real(root), flags.writeRoot!.map(real)));
+    task.writeRoot?.find((root) => !isInsideAny(realUserPath(root), flags.writeRoot!.map(realUserPath)));
   if (outside) throw undoes(`write_root ${quote(outside)}`, "--write-root");
 }
 
@@ -50,7 +49,9 @@ export function wideningsOf(task: Task, flags: Task, reach: Reach, given?: Reach
   const named = added.filter(({ key, value }) => key.widens === "reach" && key.isPath?.(value));
   // A copy holds the whole checkout, and its history.
   const copied = task.worktree && !flags.worktree ? checkoutOf(reach.cwd) ?? [] : [];
-  const read = [reach.cwd, copied, reach.readRoots, named.map(({ value }) => real(value))].flat().filter((path) =>
+  const read = [reach.cwd, copied, reach.readRoots, named.map(({ value }) => realUserPath(value))].flat().filter((
+    path,
+  ) =>
     path !== given?.cwd && !isInsideAny(path, [...given?.readRoots ?? [], ...writable]) &&
     !reach.writeRoots.includes(path)
   );
